@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.25)
+project(tidemark VERSION 0.1.0 LANGUAGES C)
+
+option(TIDEMARK_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(TIDEMARK_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+set(CMAKE_C_FLAGS_DEBUG "-Og -g")
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -fno-omit-frame-pointer)
+add_compile_definitions(_GNU_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET
+                  libprotobuf-c libevent_core libevent_extra icu-i18n icu-uc liblz4 libxxhash)
+pkg_check_modules(ROCKSDB REQUIRED rocksdb)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+if(TIDEMARK_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  # Chunks are freed by other threads than made them, which glibc's allocator handles slowly.
+  pkg_check_modules(JEMALLOC REQUIRED jemalloc)
+  link_libraries(${JEMALLOC_LIBRARIES})
+endif()
+
+file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} proto/*.proto)
+list(TRANSFORM schemas REPLACE "\\.proto$" ".pb-c.c" OUTPUT_VARIABLE schema_sources)
+list(TRANSFORM schemas REPLACE "\\.proto$" ".pb-c.h" OUTPUT_VARIABLE schema_headers)
+add_custom_command(OUTPUT ${schema_sources} ${schema_headers}
+                   COMMAND ${PROTOC_C} --c_out=${PROJECT_BINARY_DIR} ${schemas}
+                   DEPENDS ${schemas} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_library(proto STATIC ${schema_sources})
+
+# Each folder is one library, and links only what it may include.
+function(add_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(sources)
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+  else()
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+  endif()
+endfunction()
+
+add_folder(common proto PkgConfig::COMMON Threads::Threads m)
+add_folder(frontend common)
+add_folder(compute common ${ROCKSDB_LIBRARIES})
+add_folder(meta common)
+add_folder(cli frontend compute meta)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
+  target_compile_definitions(cli PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
+  add_executable(tidemark cli/main.c)
+  target_compile_definitions(tidemark PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(tidemark cli)
+endif()
+
+if(TIDEMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,13 @@
+/* The one hash function. Vnodes and checksums derive from it, so it is a stored format. */
+#pragma once
+
+#include "common/str.h"
+
+#ifndef __clang_analyzer__
+#define XXH_INLINE_ALL
+#endif
+#include <xxhash.h>
+
+static inline uint64_t hash_bytes(Str bytes) {
+    return XXH3_64bits(bytes.data, bytes.length);
+}

@@ -1,0 +1,22 @@
+/* Every bound on input and on queues, with its reason. */
+#pragma once
+
+#include "common/base.h"
+
+enum {
+    /* A chunk's columns and an operator's scratch arrays should fit the L2 cache together. */
+    CHUNK_ROWS_MAX = 2048,
+    /* PostgreSQL's limit on a table. */
+    COLUMNS_MAX = 1600,
+    /* Parser, binder and evaluator recurse on expressions and subqueries. */
+    NESTING_DEPTH_MAX = 1000,
+    /* Rows store 32-bit offsets, and one must fit in memory several times. */
+    VALUE_BYTES_MAX = 256 << 20,
+    /* Part of the stored format. */
+    VNODE_COUNT = 256,
+    /* Chunks that one sender may have waiting at one receiver: what a barrier may wait behind. */
+    EDGE_CREDIT_CHUNKS = 8,
+};
+
+static_assert(CHUNK_ROWS_MAX <= UINT16_MAX, "row numbers have 16 bits");
+static_assert(VNODE_COUNT == UINT8_MAX + 1, "a vnode is one byte");

@@ -1,0 +1,16 @@
+/* A frontend node: serves PostgreSQL clients on a thread of its own. */
+#pragma once
+
+#include "common/rpc/rpc.h"
+
+typedef struct FrontendConfig {
+    Router *router;
+    const char *listen; // "host:port"
+} FrontendConfig;
+
+typedef struct Frontend Frontend;
+
+/* Listens before it returns. Meta's mailbox must be open. */
+MUST_USE Error *frontend_start(const FrontendConfig *config, Frontend **out);
+/* Ends every session, also those that wait for meta or a worker. */
+void frontend_stop(Frontend *frontend);
