@@ -47,7 +47,7 @@ ALLOCATES void *vec_grow(Arena *arena, void *items, size_t *capacity, size_t nee
 
 /* `item` points to each item in turn. The vector must not change meanwhile. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count;     \
+    for (typeof(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count;   \
          item++)
 
 static inline void vec_fini_auto(void *vec) {
