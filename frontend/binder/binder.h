@@ -1,0 +1,83 @@
+/* Gives syntax trees their meaning: looks names up, works types out and builds logical plans.
+ *
+ * A statement is bound anew for each execution, with its parameters and now() as constants. Results
+ * live in the context's arena and borrow from its catalog and from the syntax tree. */
+#pragma once
+
+#include "common/expr/expr.h"
+#include "frontend/catalog/catalog.h"
+#include "frontend/parser/ast.h"
+
+typedef struct Rel Rel;
+
+/* The one database and the one schema of users' relations. */
+#define DATABASE_NAME "dev"
+#define SCHEMA_NAME "public"
+
+typedef struct BindContext {
+    Arena *arena;
+    const Catalog *catalog;
+    EvalContext eval;        // the session's zone, and the statement's now()
+    int64_t history_horizon; // the earliest time that AS OF may name
+    const char *user;
+
+    /* Only finds the types of results and parameters: no value, `now` or horizon is looked at, and
+     * the plan must not be run. Each NULL in `parameter_types` is replaced by the type that the
+     * parameter's use suggests, or by varchar. */
+    bool describes;
+    size_t parameter_count;
+    const Type **parameter_types; // used only to describe
+    Expr **parameter_values;      // constants; used only to execute
+} BindContext;
+
+/* What a statement takes from its snapshot. */
+typedef struct Reads {
+    IndexVec relations;                 // the ids of users' relations, each once
+    int64_t oldest_as_of, newest_as_of; // the past times that it reads at, or 0
+    bool uses_now;                      // its result depends on `eval.now`
+} Reads;
+
+typedef struct BoundQuery {
+    Rel *rel;
+    Schema schema;
+    const char **names; // one for each column
+    Reads reads;
+} BoundQuery;
+
+MUST_USE Error *bind_query(const BindContext *context, const AstQuery *query, BoundQuery *out);
+
+/* Rows with all the table's columns, hidden and generated ones too, each of weight +1:
+ *   INSERT  the new rows, with NULL for a hidden row id
+ *   UPDATE  the new rows, under the keys that they had
+ *   DELETE  the old rows
+ * NOT NULL is not checked. */
+typedef struct BoundWrite {
+    const Pb__Relation *table;
+    Rel *rel;        // NULL for a plain INSERT ... VALUES,
+    ChunkVec chunks; // whose rows are here, unless the context only describes
+    Reads reads;
+} BoundWrite;
+
+/* For INSERT, UPDATE and DELETE. `out` must be released even if this fails. */
+MUST_USE Error *bind_write(const BindContext *context, const Statement *statement, BoundWrite *out);
+void bound_write_fini(BoundWrite *write);
+DEFINE_AUTO_VALUE(BoundWrite, bound_write_fini)
+
+/* Every relation gets its name, kind, definition, columns and dependencies. A table also gets
+ * append_only, watermark, watermark_columns and its table spec, and a source the first three and
+ * its source spec. The rest is for the planner. */
+typedef struct BoundCreate {
+    Pb__Relation *relation;
+    bool keeps_first; // tables: an insert of a key that exists is ignored
+    Rel *query;       // views and sinks: gives the relation's columns
+    bool emit_on_window_close;
+} BoundCreate;
+
+/* Fails with 42P07 if the name is taken, before anything else and even under IF NOT EXISTS. */
+MUST_USE Error *bind_create(const BindContext *context, const Statement *statement,
+                            BoundCreate *out);
+
+/* A user's relation, for statements that need nothing else bound. Fails with 42P01 if there is no
+ * such relation, and with 3F000 if there is no such schema. */
+MUST_USE Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name,
+                                   const Pb__Relation **out);

@@ -1,0 +1,147 @@
+/* The syntax tree of statements. See ast_query.h for its conventions. */
+#pragma once
+
+#include "frontend/parser/ast_query.h"
+#include "proto/catalog.pb-c.h"
+
+typedef struct Statement Statement;
+
+typedef struct AstAssignment {
+    Name column;
+    Ast *value;
+} AstAssignment;
+
+/* INSERT, UPDATE and DELETE. */
+typedef struct AstWrite {
+    AstWith with;
+    QualifiedName table;
+    Name alias;
+    NameVec columns;                // INSERT
+    AstQuery *rows;                 // INSERT; NULL for DEFAULT VALUES
+    VEC(AstAssignment) assignments; // UPDATE
+    Ast *where;
+    AstItemVec returning;
+} AstWrite;
+
+typedef struct AstColumn {
+    Name name;
+    AstType *type; // may be NULL if it is generated
+    bool not_null;
+    Ast *default_value, *generated;
+} AstColumn;
+
+typedef struct AstWatermark {
+    Name column;
+    Ast *value;
+} AstWatermark;
+
+/* `posix_fs.root = '/data'`. The name is in lower case; a number or a word is given as text. */
+typedef struct AstOption {
+    const char *name, *value;
+    int position;
+} AstOption;
+typedef VEC(AstOption) AstOptionVec;
+
+typedef enum OnConflict { ON_CONFLICT_UNSET, ON_CONFLICT_OVERWRITE, ON_CONFLICT_IGNORE } OnConflict;
+
+typedef struct AstCreate {
+    Pb__Relation__Kind kind;
+    QualifiedName name;
+    bool if_not_exists;
+
+    /* Tables and sources. */
+    VEC(AstColumn) columns;
+    NameVec primary_key;
+    VEC(AstWatermark) watermarks;
+    bool append_only;
+    OnConflict on_conflict;
+
+    /* Views and sinks. `FROM relation` is given as `SELECT * FROM relation`. */
+    NameVec column_names;
+    AstQuery *query;
+    bool emit_on_window_close;
+
+    AstOptionVec options; // of WITH
+    Name format, encoding;
+    AstOptionVec encoding_options;
+} AstCreate;
+
+typedef struct AstDrop {
+    Pb__Relation__Kind kind;
+    VEC(QualifiedName) names;
+    bool if_exists, cascade;
+} AstDrop;
+
+/* SET, RESET and ALTER SYSTEM. SET TIME ZONE sets "timezone", and SET TRANSACTION is apart. */
+typedef struct AstSet {
+    Name name;         // in lower case; its text is NULL for RESET ALL
+    const char *value; // a list is joined by ", "; NULL for DEFAULT and RESET
+    bool local;        // SET LOCAL
+} AstSet;
+
+typedef enum ShowKind {
+    SHOW_VARIABLE, // variable
+    SHOW_ALL,
+    SHOW_PARAMETERS, // like
+    SHOW_RELATIONS,  // relation_kind, schema, like
+    SHOW_COLUMNS,    // relation, like
+    SHOW_CREATE,     // relation_kind, relation
+    SHOW_DESCRIBE,   // relation
+} ShowKind;
+
+typedef struct AstShow {
+    ShowKind kind;
+    Name variable; // in lower case; SHOW TIME ZONE asks for "timezone"
+    Pb__Relation__Kind relation_kind;
+    QualifiedName relation;
+    Name schema;      // FROM schema
+    const char *like; // LIKE 'pattern'
+} AstShow;
+
+typedef struct AstTransactionMode {
+    bool read_only;
+    const char *isolation; // "read committed", "serializable" and so on, or NULL
+} AstTransactionMode;
+
+/* Each kind with the member of Statement that it uses. */
+typedef enum StatementKind {
+    STATEMENT_QUERY,             // query
+    STATEMENT_INSERT,            // write
+    STATEMENT_UPDATE,            // write
+    STATEMENT_DELETE,            // write
+    STATEMENT_CREATE,            // create
+    STATEMENT_DROP,              // drop
+    STATEMENT_BEGIN,             // mode
+    STATEMENT_START_TRANSACTION, // mode; the same, with another command tag
+    STATEMENT_SET_TRANSACTION,   // mode; also SET SESSION CHARACTERISTICS AS TRANSACTION
+    STATEMENT_COMMIT,
+    STATEMENT_ROLLBACK,
+    STATEMENT_SET,          // set
+    STATEMENT_RESET,        // set
+    STATEMENT_ALTER_SYSTEM, // set
+    STATEMENT_SHOW,         // show; DESCRIBE too
+    STATEMENT_DEALLOCATE,   // prepared; its text is NULL for ALL
+    STATEMENT_DISCARD_ALL,
+    STATEMENT_FLUSH,
+    STATEMENT_FLUSH_SOURCES,
+    STATEMENT_EXPLAIN, // explained: a query, a write or a CREATE
+} StatementKind;
+
+struct Statement {
+    StatementKind kind;
+    int position;
+    Str text;               // without the semicolon; borrowed from what was parsed
+    size_t parameter_count; // the greatest n of any $n
+    union {
+        AstQuery *query;
+        AstWrite *write;
+        AstCreate *create;
+        AstDrop *drop;
+        AstTransactionMode mode;
+        AstSet set;
+        AstShow *show;
+        Name prepared;
+        Statement *explained;
+    };
+};
+typedef VEC(Statement *) StatementVec;

@@ -1,0 +1,10 @@
+/* SQL text to syntax trees. */
+#pragma once
+
+#include "common/error.h"
+#include "frontend/parser/ast.h"
+
+/* Parses all the statements of `text`, or none; empty ones are left out. The text must be UTF-8
+ * without NUL (see str_is_text) and live as long as the arena. A statement of PostgreSQL or
+ * RisingWave that has no tree in ast.h fails with 0A000. */
+MUST_USE Error *parse_sql(Arena *arena, Str text, StatementVec *out);
