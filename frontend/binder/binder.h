@@ -1,14 +1,13 @@
 /* Gives syntax trees their meaning: looks names up, works types out and builds logical plans.
  *
  * A statement is bound anew for each execution, with its parameters and now() as constants. Results
- * live in the context's arena and borrow from its catalog and from the syntax tree. */
+ * live in the context's arena and borrow from its catalog and from the syntax tree. They also hold
+ * the chunks of VALUES, so each must be released, after planning and even if binding fails. */
 #pragma once
 
-#include "common/expr/expr.h"
 #include "frontend/catalog/catalog.h"
 #include "frontend/parser/ast.h"
-
-typedef struct Rel Rel;
+#include "frontend/plan/rel.h"
 
 /* The one database and the one schema of users' relations. */
 #define DATABASE_NAME "dev"
@@ -38,44 +37,52 @@ typedef struct Reads {
 } Reads;
 
 typedef struct BoundQuery {
+    Plan *plan;
     Rel *rel;
     Schema schema;
     const char **names; // one for each column
     Reads reads;
+    ChunkVec held;
 } BoundQuery;
 
 MUST_USE Error *bind_query(const BindContext *context, const AstQuery *query, BoundQuery *out);
+void bound_query_fini(BoundQuery *query);
+DEFINE_AUTO_VALUE(BoundQuery, bound_query_fini)
 
 /* Rows with all the table's columns, hidden and generated ones too, each of weight +1:
  *   INSERT  the new rows, with NULL for a hidden row id
  *   UPDATE  the new rows, under the keys that they had
  *   DELETE  the old rows
- * NOT NULL is not checked. */
+ * NOT NULL is not checked, and columns that depend on proctime() are NULL. */
 typedef struct BoundWrite {
     const Pb__Relation *table;
+    Plan *plan;
     Rel *rel;        // NULL for a plain INSERT ... VALUES,
     ChunkVec chunks; // whose rows are here, unless the context only describes
     Reads reads;
+    ChunkVec held;
 } BoundWrite;
 
-/* For INSERT, UPDATE and DELETE. `out` must be released even if this fails. */
+/* For INSERT, UPDATE and DELETE. */
 MUST_USE Error *bind_write(const BindContext *context, const Statement *statement, BoundWrite *out);
 void bound_write_fini(BoundWrite *write);
 DEFINE_AUTO_VALUE(BoundWrite, bound_write_fini)
 
-/* Every relation gets its name, kind, definition, columns and dependencies. A table also gets
- * append_only, watermark, watermark_columns and its table spec, and a source the first three and
- * its source spec. The rest is for the planner. */
+/* A source is complete. The others are ready for plan_table, plan_view and plan_blackhole. */
 typedef struct BoundCreate {
     Pb__Relation *relation;
-    bool keeps_first; // tables: an insert of a key that exists is ignored
-    Rel *query;       // views and sinks: gives the relation's columns
+    Plan *plan;
+    ColumnList key; // tables
+    Rel *query;     // views and sinks
     bool emit_on_window_close;
+    ChunkVec held;
 } BoundCreate;
 
 /* Fails with 42P07 if the name is taken, before anything else and even under IF NOT EXISTS. */
 MUST_USE Error *bind_create(const BindContext *context, const Statement *statement,
                             BoundCreate *out);
+void bound_create_fini(BoundCreate *create);
+DEFINE_AUTO_VALUE(BoundCreate, bound_create_fini)
 
 /* A user's relation, for statements that need nothing else bound. Fails with 42P01 if there is no
  * such relation, and with 3F000 if there is no such schema. */

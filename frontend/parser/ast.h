@@ -16,7 +16,7 @@ typedef struct AstWrite {
     AstWith with;
     QualifiedName table;
     Name alias;
-    NameVec columns;                // INSERT
+    AstNameVec columns;             // INSERT
     AstQuery *rows;                 // INSERT; NULL for DEFAULT VALUES
     VEC(AstAssignment) assignments; // UPDATE
     Ast *where;
@@ -51,13 +51,13 @@ typedef struct AstCreate {
 
     /* Tables and sources. */
     VEC(AstColumn) columns;
-    NameVec primary_key;
+    AstNameVec primary_key;
     VEC(AstWatermark) watermarks;
     bool append_only;
     OnConflict on_conflict;
 
     /* Views and sinks. `FROM relation` is given as `SELECT * FROM relation`. */
-    NameVec column_names;
+    AstNameVec column_names;
     AstQuery *query;
     bool emit_on_window_close;
 

@@ -17,7 +17,7 @@ typedef struct Name {
     const char *text;
     int position;
 } Name;
-typedef VEC(Name) NameVec;
+typedef VEC(Name) AstNameVec;
 
 /* [[database.]schema.]name */
 typedef struct QualifiedName {
@@ -39,7 +39,7 @@ struct AstType {
     VEC(int) modifiers;     // numeric(10, 2)
     const char *unit;       // INTERVAL '1' DAY: "day"
     VEC(AstType *) members; // see AstTypeKind
-    NameVec fields;
+    AstNameVec fields;
 };
 
 typedef struct AstOrder {
@@ -142,7 +142,7 @@ struct Ast {
     union {
         bool flag;
         size_t number;
-        NameVec *path;
+        AstNameVec *path;
         AstCall *call;
         AstType *type;
         AstQuery *query;
@@ -168,7 +168,7 @@ typedef struct AstFrom {
     AstFromKind kind;
     int position;
     Name alias;
-    NameVec column_aliases;
+    AstNameVec column_aliases;
     bool lateral;
 
     QualifiedName name;
@@ -182,7 +182,7 @@ typedef struct AstFrom {
     bool natural, asof;
     struct AstFrom *left, *right;
     Ast *on;
-    NameVec using;
+    AstNameVec using;
 } AstFrom;
 
 typedef struct AstItem {
@@ -204,7 +204,7 @@ typedef struct AstSelect {
 
 typedef struct AstCte {
     Name name;
-    NameVec columns;
+    AstNameVec columns;
     AstQuery *query;            // NULL for AS CHANGELOG
     QualifiedName changelog_of; // AS CHANGELOG FROM
 } AstCte;
@@ -232,7 +232,7 @@ struct AstQuery {
     VEC(AstVec) rows;
     VEC(AstQuery *) operands;
     bool all, corresponding;
-    NameVec corresponding_by;
+    AstNameVec corresponding_by;
     AstOrderVec order;
     Ast *limit, *offset;
     bool with_ties;
