@@ -74,6 +74,25 @@ Chunk *chunk_select(Chunk *chunk, const RowIndex *rows, size_t count) {
     return count == chunk->rows ? chunk_ref(chunk) : chunk_gather(chunk, rows, count);
 }
 
+void chunk_expand(Chunk *chunk, ChunkVec *out) {
+    if (!chunk->weights) {
+        vec_push(out, chunk_ref(chunk));
+        return;
+    }
+    AUTO(chunk_unref) Chunk *plain = chunk_project(chunk, columns_all(chunk->width));
+    column_unref(TAKE(plain->weights));
+    RowIndex rows[CHUNK_ROWS_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < chunk->rows; i++) {
+        CHECK(chunk_weight(chunk, i) > 0);
+        for (Weight left = chunk_weight(chunk, i); left; left--) {
+            rows[count++] = i;
+            if (count == CHUNK_ROWS_MAX) vec_push(out, chunk_gather(plain, rows, TAKE(count)));
+        }
+    }
+    if (count) vec_push(out, chunk_gather(plain, rows, count));
+}
+
 Error *schema_from_proto(Arena *arena, const Pb__TypeId *ids, size_t width, Schema *out) {
     *out = (Schema){ARENA_ARRAY(arena, const Type *, width), width};
     for (size_t i = 0; i < width; i++) {

@@ -58,6 +58,10 @@ ALLOCATES Chunk *chunk_project(const Chunk *chunk, ColumnList columns);
 /* Like chunk_gather for rows in rising order, and free if that is all of them. */
 ALLOCATES Chunk *chunk_select(Chunk *chunk, const RowIndex *rows, size_t count);
 
+/* Appends chunks in which a row of weight n stands n times, with weight +1. None may be negative.
+ */
+void chunk_expand(Chunk *chunk, ChunkVec *out);
+
 /* Looks up the types, and fails on one that this version does not know. */
 MUST_USE Error *schema_from_proto(Arena *arena, const Pb__TypeId *ids, size_t width, Schema *out);
 Schema schema_project(Arena *arena, Schema schema, ColumnList columns);

@@ -23,6 +23,26 @@ void operator_wake_at(Operator *op, int64_t deadline_us) {
     op->wake_at_us = op->wake_at_us ? MIN(op->wake_at_us, deadline_us) : deadline_us;
 }
 
+void operator_yield(Operator *op, Output *out) {
+    operator_wake_at(op, 1);
+    out->kind = OUTPUT_WAITING;
+}
+
+Error *operator_new(const Operator *base, Operator **out) {
+    const OperatorKind *kind = operator_kind_of(base->plan);
+    if (!kind)
+        return error_new(SQLSTATE_FEATURE_NOT_SUPPORTED, "unknown operator number %d",
+                         base->plan->kind_case);
+    AUTO(operator_free) Operator *op = mem_zalloc(kind->size);
+    *op = *base;
+    op->kind = kind;
+    op->may_have_output = true;
+    TRY(schema_from_proto(op->arena, op->plan->types, op->plan->n_types, &op->schema));
+    if (kind->open) TRY(kind->open(op));
+    *out = TAKE(op);
+    return NULL;
+}
+
 Error *operator_next_output(Operator *op, Output *out) {
     *out = (Output){.kind = OUTPUT_DRAINED};
     if (!queue_length(&op->emitted) && op->kind->next_output) TRY(op->kind->next_output(op, out));

@@ -17,11 +17,14 @@ typedef struct Watermark {
     int64_t value;
 } Watermark;
 
+typedef VEC(DeltaWriter *) DeltaParts;
+
 /* The end of an epoch, as one worker sees it. */
 typedef struct Barrier {
     Epoch epoch;
     const Pb__Barrier *message;
     DeltaWriter *delta;           // takes the epoch's changes
+    DeltaParts *parts;            // takes writers that an operator has filled during the epoch
     struct BarrierReport *report; // takes what meta is to be told; see barrier_report.h
 } Barrier;
 
@@ -46,7 +49,12 @@ typedef struct OperatorKind {
     /* Its output may never drain, so barriers pass between one output and the next. */
     bool is_source;
 
+    /* Its barriers come in with its rows, from other fragments, and it gives them out itself. */
+    bool relays_barriers;
+
     /* All are optional. */
+    /* Whether it needs every barrier, also when the job has had no input. */
+    bool (*reads_clock)(const Pb__PlanNode *plan);
     Error *(*open)(Operator *op);
     /* The chunk is borrowed, and never empty. */
     Error *(*on_chunk)(Operator *op, int port, Chunk *chunk);
@@ -70,12 +78,16 @@ typedef struct OperatorKind {
     void (*close)(Operator *op);
 } OperatorKind;
 
+/* Which barrier last reached a job's worker. Barrier in message.proto tells the first three. */
+typedef enum JobStage { JOB_OPENED, JOB_ADDED, JOB_LOADED_EARLY, JOB_LOADED, JOB_RUNNING } JobStage;
+
 /* What all operators of one flow on one worker share. */
 typedef struct FlowContext {
     bool is_job;    // otherwise a query: finite and append-only, with no barriers or watermarks
     bool is_new;    // a job that is being created, and so has no stored state
     RelationId job; // or 0
-    Epoch epoch;    // a query's; for a job, that of the last barrier that has reached its worker
+    JobStage stage;
+    Epoch epoch; // a query's; for a job, that of the last barrier that has reached its worker
     /* In a job, failures are logged and give NULL, and `now` is `epoch`. */
     EvalContext eval;
     Store *store;
@@ -86,6 +98,7 @@ typedef struct FlowContext {
 struct Operator {
     const OperatorKind *kind;
     const Pb__PlanNode *plan;
+    const Pb__Fragment *fragment;
     const FlowContext *flow;
     Arena *arena; // lives as long as the operator
     Schema schema;
@@ -99,7 +112,6 @@ struct Operator {
     QUEUE(Output) emitted;
     bool may_have_output;
     int64_t wake_at_us;
-    struct Task *task;
 };
 
 enum { STATE_TABLES_PER_OPERATOR = 2048 };
@@ -115,10 +127,23 @@ void operator_forward_watermark(Operator *op, ColumnList columns, Watermark mark
  * waiting is also asked whenever the store has applied an epoch. */
 void operator_wake_at(Operator *op, int64_t deadline_us);
 
-/* The next output, whether emitted or made on demand. For the driver. */
+/* Lets other work run, and then has next_output asked again. */
+void operator_yield(Operator *op, Output *out);
+
+/* The id of a table in the operator's plan. */
+static inline TableId operator_table_id(const Operator *op, const Pb__TableSpec *table) {
+    return table_id(table->relation ? table->relation : op->flow->job, table->part);
+}
+
+/* --- For the driver --- */
+
+/* Makes and opens an operator. `base` has all but `kind` and `schema` filled in. */
+MUST_USE Error *operator_new(const Operator *base, Operator **out);
+/* The next output, whether emitted or made on demand. */
 MUST_USE Error *operator_next_output(Operator *op, Output *out);
 /* Closes and frees it. */
 void operator_free(Operator *op);
+DEFINE_AUTO(Operator, operator_free)
 
 /* NULL if this version has no such operator. */
 const OperatorKind *operator_kind_of(const Pb__PlanNode *plan);
