@@ -43,6 +43,11 @@ static inline Str map_key(const Map *map, const void *value) {
     return (Str){length_at + sizeof(uint32_t), LOAD(uint32_t, length_at)};
 }
 
+/* The reverse, for bytes that map_key has given. */
+static inline void *map_value_of_key(const char *key, size_t value_bytes) {
+    return (char *)key - sizeof(uint32_t) - value_bytes;
+}
+
 /* The next value in no particular order, or NULL. `*cursor` starts at 0. */
 void *map_next(const Map *map, size_t *cursor);
 

@@ -1,17 +1,25 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
-# Under unit/, each *_test.c is a program of its own; all other files support them.
-file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*_test.c)
-file(GLOB_RECURSE unit_support CONFIGURE_DEPENDS unit/*.c)
-list(REMOVE_ITEM unit_support ${unit_tests})
-add_library(unit_support STATIC ${unit_support})
-target_link_libraries(unit_support PUBLIC cli PkgConfig::CRITERION)
+# In each of these folders, a *_test.c is a Criterion program; all other files support them.
+function(add_test_folder folder)
+  file(GLOB_RECURSE programs CONFIGURE_DEPENDS ${folder}/*_test.c)
+  file(GLOB_RECURSE support CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER support EXCLUDE REGEX "_test\\.c$")
+  add_library(${folder}_support STATIC ${support})
+  target_link_libraries(${folder}_support PUBLIC ${ARGN})
+  foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} ${folder}_support PkgConfig::CRITERION)
+    add_test(NAME ${name} COMMAND ${name})
+    # Without abort_on_error, Criterion reports success for a test that leaks.
+    set_tests_properties(${name} PROPERTIES LABELS ${folder}
+                                            ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
+  endforeach()
+endfunction()
 
-foreach(source ${unit_tests})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} unit_support)
-  add_test(NAME ${name} COMMAND ${name})
-  # Without this, Criterion reports success for a test that leaks.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
-endforeach()
+add_test_folder(unit cli PkgConfig::CRITERION)
+add_test_folder(integration common PkgConfig::LIBPQ)
+target_compile_definitions(integration_support
+                           PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark")

@@ -1,7 +1,22 @@
 /* Which operator runs which kind of plan node. */
 #include "compute/operators/operator.h"
 
-#define OPERATORS(ROW) ROW(FILTER, filter)
+/* The kind of node, and the operator `name##_operator`. */
+#define OPERATORS(ROW)                                                                             \
+    ROW(BACKFILL, backfill)                                                                        \
+    ROW(BLACKHOLE, blackhole)                                                                      \
+    ROW(FILTER, filter)                                                                            \
+    ROW(FOLLOW, inlet)                                                                             \
+    ROW(HASH_JOIN, hash_join)                                                                      \
+    ROW(MATERIALIZE, materialize)                                                                  \
+    ROW(PROJECT, project)                                                                          \
+    ROW(RECEIVE, inlet)                                                                            \
+    ROW(SCAN, scan)                                                                                \
+    ROW(SERIES, series)                                                                            \
+    ROW(TABLE_WRITE, table_write)                                                                  \
+    ROW(TEMPORAL_JOIN, temporal_join)                                                              \
+    ROW(UNION_ALL, union_all)                                                                      \
+    ROW(VALUES, values)
 
 #define DECLARE(KIND, name) extern const OperatorKind name##_operator;
 OPERATORS(DECLARE)
