@@ -23,3 +23,18 @@ add_test_folder(unit cli PkgConfig::CRITERION)
 add_test_folder(integration common PkgConfig::LIBPQ)
 target_compile_definitions(integration_support
                            PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark")
+
+add_executable(slt slt/main.c slt/judge.c slt/script.c)
+target_link_libraries(slt integration_support)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sql/*.slt)
+foreach(script ${scripts})
+  add_test(NAME ${script} COMMAND slt ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${script} PROPERTIES LABELS sql)
+endforeach()
+
+# The runner itself must notice each kind of mismatch.
+file(GLOB mismatches CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} slt/mismatches/*.slt)
+foreach(script ${mismatches})
+  add_test(NAME ${script} COMMAND slt ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${script} PROPERTIES LABELS sql PASS_REGULAR_EXPRESSION "${script}:1\n")
+endforeach()
