@@ -16,6 +16,17 @@ enum {
     VNODE_COUNT = 256,
     /* Chunks that one sender may have waiting at one receiver: what a barrier may wait behind. */
     EDGE_CREDIT_CHUNKS = 8,
+    /* Chunks of one write that workers have yet to acknowledge: enough to keep them all busy. */
+    STAGED_CHUNKS_IN_FLIGHT_MAX = 32,
+    /* A statement that is refused for this long is most likely behind a forgotten transaction. */
+    STATEMENT_RETRY_SEC_MAX = 60,
+    /* One statement, or the parameters of one. It is held in memory whole. */
+    CLIENT_MESSAGE_BYTES_MAX = VALUE_BYTES_MAX,
+    /* PostgreSQL's limits on the first message of a connection, and on the wait for it. */
+    STARTUP_MESSAGE_BYTES_MAX = 10000,
+    STARTUP_SEC_MAX = 60,
+    /* Of one frontend. Each busy one has a stack, and Linux allows some 65,000 mappings. */
+    CONNECTIONS_MAX = 10000,
 };
 
 static_assert(CHUNK_ROWS_MAX <= UINT16_MAX, "row numbers have 16 bits");

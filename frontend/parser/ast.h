@@ -99,8 +99,9 @@ typedef struct AstShow {
 } AstShow;
 
 typedef struct AstTransactionMode {
-    bool read_only;
-    const char *isolation; // "read committed", "serializable" and so on, or NULL
+    bool read_only, read_write; // neither is set if the statement does not say
+    bool for_session;           // SET SESSION CHARACTERISTICS
+    const char *isolation;      // "read committed", "serializable" and so on, or NULL
 } AstTransactionMode;
 
 /* Each kind with the member of Statement that it uses. */

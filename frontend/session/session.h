@@ -1,0 +1,69 @@
+/* A session runs one client's statements, one at a time, whatever protocol the client speaks.
+ * Calls that can fail may wait, and must be made by the session's task. */
+#pragma once
+
+#include "common/expr/expr.h"
+#include "frontend/cluster/staged_write.h"
+#include "frontend/parser/ast.h"
+#include "frontend/session/result.h"
+#include "frontend/session/variables.h"
+
+/* The one user. */
+#define USER_NAME "root"
+
+typedef enum Severity { SEVERITY_NOTICE, SEVERITY_WARNING } Severity;
+
+/* What a session needs from the protocol that it serves. Neither call may wait. */
+typedef struct SessionClient {
+    void *owner;
+    void (*notify)(void *owner, Severity severity, const Error *notice);
+    /* Forgets a prepared statement, or all of them if `name` is NULL. */
+    Error *(*deallocate)(void *owner, const char *name);
+} SessionClient;
+
+typedef enum BlockState { BLOCK_NONE, BLOCK_OPEN, BLOCK_FAILED } BlockState;
+
+/* BEGIN to COMMIT or ROLLBACK. */
+typedef struct Block {
+    BlockState state;
+    Snapshot *snapshot; // taken by the first statement that needs one
+    StagedWrite write;
+    Variables after_commit, after_rollback;
+} Block;
+
+/* Must not move. */
+typedef struct Session {
+    Cluster *cluster;
+    Task *task;
+    SessionClient client;
+    Variables variables;
+    Variables defaults; // what RESET goes back to
+    Block block;
+} Session;
+
+void session_init(Session *session, Cluster *cluster, Task *task, SessionClient client);
+/* Rolls an open block back. Results must have been released. */
+void session_fini(Session *session);
+
+/* Checks whom the client claims to be. `database` may be NULL. */
+MUST_USE Error *session_log_in(const char *user, const char *database);
+/* Sets a variable as the client connects. The value also becomes its default. */
+MUST_USE Error *session_configure(Session *session, const char *name, const char *value);
+
+/* Works out the statement's columns, in `arena`, and replaces each NULL in `parameter_types`. */
+MUST_USE Error *session_describe(Session *session, const Statement *statement,
+                                 size_t parameter_count, const Type **parameter_types, Arena *arena,
+                                 ResultShape *out);
+/* Runs a statement: a query up to its first rows, any other to its end. The parameters are
+ * constants. `out` must be zero, borrows nothing from the arguments, and must be released even on
+ * failure. */
+MUST_USE Error *session_execute(Session *session, const Statement *statement, ExprVec parameters,
+                                Result *out);
+
+/* Fails with 25P02 if the block has failed and the statement does not end it. */
+MUST_USE Error *session_admit(const Session *session, const Statement *statement);
+/* The same, and starts statement_timeout anew: for reading on in a result after a pause. */
+MUST_USE Error *session_begin_step(Session *session, const Statement *statement);
+/* To be called for every error that the client is told of, wherever it arose. Fails an open
+ * block. */
+void session_note_error(Session *session);
