@@ -18,3 +18,6 @@ bool aggregate_exists(const char *name);
 MUST_USE Error *aggregate_resolve(Arena *arena, const TimeZone *zone, const char *name,
                                   ExprVec arguments, const AggregateFunction **out,
                                   const Type **result_type);
+/* The function that a plan names. */
+MUST_USE Error *aggregate_find(const char *name, const char *signature,
+                               const AggregateFunction **out);

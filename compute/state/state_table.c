@@ -76,10 +76,15 @@ ALWAYS_INLINE void write_entry(StateTable *table, StateEntry *entry, Vnode vnode
     state_table_touch(table, entry);
 }
 
+ALWAYS_INLINE Vnode vnode_for(const StateEntry *entry, const Vnode *vnodes, size_t i) {
+    return vnodes ? vnodes[i] : entry->vnode;
+}
+
 void state_table_write_all(StateTable *table, const Keys *keys, const Vnode *vnodes,
                            StateEntry **entries) {
     map_upsert_all(&table->entries, keys->count, keys->items, keys->hashes, (void **)entries);
-    for (size_t i = 0; i < keys->count; i++) write_entry(table, entries[i], vnodes[i]);
+    for (size_t i = 0; i < keys->count; i++)
+        write_entry(table, entries[i], vnode_for(entries[i], vnodes, i));
 }
 
 void state_table_ensure_all(StateTable *table, const Keys *keys, const Vnode *vnodes,
@@ -87,7 +92,7 @@ void state_table_ensure_all(StateTable *table, const Keys *keys, const Vnode *vn
     map_upsert_all(&table->entries, keys->count, keys->items, keys->hashes, (void **)entries);
     for (size_t i = 0; i < keys->count; i++)
         if (!entries[i]->is_stored || entries[i]->is_removed)
-            write_entry(table, entries[i], vnodes[i]);
+            write_entry(table, entries[i], vnode_for(entries[i], vnodes, i));
 }
 
 StateEntry *state_table_write(StateTable *table, Str key, uint64_t hash, Vnode vnode) {

@@ -47,7 +47,8 @@ void state_table_fini(StateTable *table);
 void state_table_find_all(const StateTable *table, const Keys *keys, StateEntry **entries);
 StateEntry *state_table_find(const StateTable *table, Str key, uint64_t hash);
 
-/* The same, but a new key gets a zeroed entry under its vnode, and each entry counts as changed. */
+/* The same, but a new key gets a zeroed entry under its vnode, and each entry counts as changed.
+ * If `vnodes` is NULL, the caller sets the vnode of new entries. */
 void state_table_write_all(StateTable *table, const Keys *keys, const Vnode *vnodes,
                            StateEntry **entries);
 StateEntry *state_table_write(StateTable *table, Str key, uint64_t hash, Vnode vnode);
