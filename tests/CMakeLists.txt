@@ -38,3 +38,7 @@ foreach(script ${mismatches})
   add_test(NAME ${script} COMMAND slt ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${script} PROPERTIES LABELS sql PASS_REGULAR_EXPRESSION "${script}:1\n")
 endforeach()
+
+# The benchmark compiles this by itself; here it gets the warnings and the linter.
+add_executable(generate bench/generate.c)
+target_link_libraries(generate m)
