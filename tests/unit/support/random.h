@@ -1,0 +1,13 @@
+/* Seeded random numbers, so that a failure can be repeated. */
+#pragma once
+
+#include "common/hash.h"
+
+typedef struct Random {
+    uint64_t seed, drawn;
+} Random;
+
+static inline uint64_t random_below(Random *random, uint64_t bound) {
+    random->drawn++;
+    return hash_bytes((Str){(const char *)random, sizeof *random}) % bound;
+}
