@@ -42,3 +42,7 @@ endforeach()
 # The benchmark compiles this by itself; here it gets the warnings and the linter.
 add_executable(generate bench/generate.c)
 target_link_libraries(generate m)
+
+add_library(failing_sync MODULE faults/failing_sync.c)
+target_compile_definitions(disk_test PRIVATE FAILING_SYNC_LIBRARY="$<TARGET_FILE:failing_sync>")
+add_dependencies(disk_test failing_sync)
