@@ -29,7 +29,7 @@ void task_fini(Task *task) {
 }
 
 void task_wake(Task *task) {
-    event_active(task->wakeup, EV_TIMEOUT, 0);
+    event_active(task->wakeup, 0, 0);
 }
 
 void task_cancel(Task *task) {
