@@ -10,6 +10,11 @@ enum {
     COLUMNS_MAX = 1600,
     /* Parser, binder and evaluator recurse on expressions and subqueries. */
     NESTING_DEPTH_MAX = 1000,
+    /* The wire protocol counts a statement's parameters in 16 bits. */
+    PARAMETERS_MAX = UINT16_MAX,
+    /* Expressions and columns of one statement, counted at each use: reuse of a WITH query, or of
+     * the operand of BETWEEN, can double a plan at each level. Rows of VALUES do not add up. */
+    STATEMENT_PARTS_MAX = 2 << 20,
     /* Rows store 32-bit offsets, and one must fit in memory several times. */
     VALUE_BYTES_MAX = 256 << 20,
     /* Part of the stored format. */

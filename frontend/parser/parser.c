@@ -1,0 +1,203 @@
+/* Scripts, and the statements that read or write rows. */
+#include "frontend/parser/parser.h"
+
+#include "frontend/parser/grammar.h"
+
+/* The leading words of what PostgreSQL, RisingWave or Timeplus run and Tidemark does not. */
+static const char *const other_statements[] = {
+    "analyse",
+    "analyze",
+    "backup",
+    "call",
+    "cancel",
+    "checkpoint",
+    "close",
+    "cluster",
+    "comment on",
+    "copy",
+    "declare",
+    "discard plans",
+    "discard sequences",
+    "discard temp",
+    "discard temporary",
+    "do",
+    "execute",
+    "fetch",
+    "grant",
+    "import",
+    "kill",
+    "listen",
+    "load",
+    "lock",
+    "merge",
+    "move",
+    "notify",
+    "prepare",
+    "reassign",
+    "recover",
+    "refresh",
+    "reindex",
+    "release",
+    "revoke",
+    "savepoint",
+    "security label",
+    "system",
+    "truncate",
+    "unlisten",
+    "use",
+    "vacuum",
+    "wait",
+    NULL,
+};
+
+static void parse_insert(Parser *parser, AstWrite *write) {
+    expect(parser, "into");
+    write->table = parse_qualified_name(parser);
+    if (match(parser, "as")) write->alias = parse_name(parser);
+    if (sees(parser, "(") && is_name(peek_at(parser, 1)) && !sees(parser, "( values ("))
+        write->columns = parse_name_list(parser);
+    REFUSE(parser, "INSERT with ", "overriding");
+    if (!match(parser, "default values")) write->rows = parse_query(parser);
+    if (sees(parser, "on conflict")) {
+        Error *error = error_at(here(parser), SQLSTATE_FEATURE_NOT_SUPPORTED,
+                                "INSERT with ON CONFLICT is not supported");
+        parser_fail(parser,
+                    error_hint(error, "A plain INSERT replaces the row that has the same key."));
+    }
+}
+
+/* a = 1, or (a, b) = (1, 2) */
+static void parse_assignment(Parser *parser, AstWrite *write) {
+    if (!sees(parser, "(")) {
+        Name column = parse_name(parser);
+        if (sees(parser, ".") || sees(parser, "["))
+            fail_unsupported(parser, here(parser), "assignment to a field or an element");
+        expect(parser, "=");
+        arena_push(parser->arena, &write->assignments,
+                   (AstAssignment){column, parse_expression(parser)});
+        return;
+    }
+    AstNameVec columns = parse_name_list(parser);
+    expect(parser, "=");
+    Ast *row = parse_expression(parser);
+    if (row->kind == AST_SUBQUERY) {
+        fail_unsupported(parser, row->position, "assignment from a subquery");
+    } else if (row->kind != AST_ROW || row->arguments.count != columns.count) {
+        parser_fail(parser, error_at(row->position, SQLSTATE_SYNTAX_ERROR,
+                                     "number of columns does not match number of values"));
+    } else {
+        for (size_t i = 0; i < columns.count; i++)
+            arena_push(parser->arena, &write->assignments,
+                       (AstAssignment){columns.items[i], row->arguments.items[i]});
+    }
+}
+
+static void parse_update(Parser *parser, AstWrite *write) {
+    match(parser, "only");
+    write->table = parse_qualified_name(parser);
+    if (!sees(parser, "set")) write->alias = parse_alias(parser);
+    expect(parser, "set");
+    do {
+        parse_assignment(parser, write);
+    } while (match(parser, ","));
+    REFUSE(parser, "UPDATE with ", "from");
+    if (match(parser, "where")) write->where = parse_expression(parser);
+}
+
+static void parse_delete(Parser *parser, AstWrite *write) {
+    expect(parser, "from");
+    match(parser, "only");
+    write->table = parse_qualified_name(parser);
+    write->alias = parse_alias(parser);
+    REFUSE(parser, "DELETE with ", "using");
+    if (match(parser, "where")) write->where = parse_expression(parser);
+}
+
+static void parse_query_or_write(Parser *parser, Statement *statement) {
+    static const struct {
+        const char *word;
+        StatementKind kind;
+        void (*parse)(Parser *parser, AstWrite *write);
+    } writes[] = {
+        {"insert", STATEMENT_INSERT, parse_insert},
+        {"update", STATEMENT_UPDATE, parse_update},
+        {"delete", STATEMENT_DELETE, parse_delete},
+    };
+    AstWith with = parse_with(parser);
+    for (size_t i = 0; i < COUNT_OF(writes); i++) {
+        if (!match(parser, writes[i].word)) continue;
+        statement->kind = writes[i].kind;
+        statement->write = ARENA_NEW(parser->arena, AstWrite, .with = with);
+        writes[i].parse(parser, statement->write);
+        if (match(parser, "returning")) statement->write->returning = parse_items(parser);
+        return;
+    }
+    if (!sees_query(parser) && !sees(parser, "(") && !sees(parser, "values")) {
+        refuse_any(parser, "", other_statements);
+        fail_syntax(parser, NULL);
+    }
+    statement->kind = STATEMENT_QUERY;
+    statement->query = parse_query_under(parser, with);
+    if (sees(parser, "emit on window close"))
+        fail_unsupported(parser, here(parser),
+                         "EMIT ON WINDOW CLOSE outside a materialized view or sink");
+}
+
+/* Behind EXPLAIN. Plans have one form, so the options that choose among RisingWave's are ignored.
+ */
+static void parse_explain_options(Parser *parser) {
+    bool has_list = sees(parser, "( analyze") ||
+                    (sees(parser, "(") && is_name(peek_at(parser, 1)) && !sees(parser, "( values"));
+    if (!has_list) {
+        REFUSE(parser, "EXPLAIN ", "analyze", "analyse");
+        match(parser, "verbose");
+        return;
+    }
+    expect(parser, "(");
+    do {
+        REFUSE(parser, "EXPLAIN with ", "analyze", "format json", "format xml", "format yaml",
+               "format dot");
+        parse_label(parser);
+        if (!sees(parser, ",") && !sees(parser, ")")) parse_setting_value(parser);
+    } while (match(parser, ","));
+    expect(parser, ")");
+}
+
+static Statement *parse_statement(Parser *parser, bool is_explained) {
+    Statement *statement = ARENA_NEW(parser->arena, Statement, .position = here(parser));
+    if (match(parser, "create")) {
+        parse_create(parser, statement);
+    } else if (!is_explained && match(parser, "explain")) {
+        parse_explain_options(parser);
+        statement->kind = STATEMENT_EXPLAIN;
+        statement->explained = parse_statement(parser, true);
+    } else if (!is_explained && match(parser, "drop")) {
+        parse_drop(parser, statement);
+    } else if (!is_explained && match(parser, "alter")) {
+        parse_alter(parser, statement);
+    } else if (is_explained || !parse_control(parser, statement)) {
+        parse_query_or_write(parser, statement);
+    }
+    if (parser->error) return statement;
+    int start = statement->position - 1;
+    statement->text =
+        (Str){parser->text.data + start, parser->tokens.items[parser->next - 1].end - start};
+    statement->parameter_count = parser->parameter_count;
+    return statement;
+}
+
+Error *parse_sql(Arena *arena, Str text, StatementVec *out) {
+    AUTO(vec_fini) TokenVec tokens = {0};
+    TRY(lex_sql(arena, text, &tokens));
+    Parser parser = {.arena = arena, .text = text, .tokens = tokens};
+    StatementVec statements = {0};
+    while (peek(&parser)->kind != TOKEN_END) {
+        if (match(&parser, ";")) continue;
+        parser.parameter_count = 0;
+        arena_push(arena, &statements, parse_statement(&parser, false));
+        if (peek(&parser)->kind != TOKEN_END && !sees(&parser, ";")) fail_syntax(&parser, NULL);
+    }
+    TRY(parser.error);
+    *out = statements;
+    return NULL;
+}
