@@ -68,6 +68,7 @@ static void fiber_main(void) {
     Fiber *fiber = resumed;
     arrive(NULL, &fiber->resumer);
     for (;;) {
+        CHECK(fiber->run); // fiber_new has set it anew
         fiber->run(fiber->argument);
         fiber->run = NULL;
         fiber_suspend(fiber);
