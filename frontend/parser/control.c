@@ -70,8 +70,10 @@ static AstTransactionMode parse_transaction_mode(Parser *parser) {
             if (!mode.isolation) fail_syntax(parser, "an isolation level");
         } else if (match(parser, "read only")) {
             mode.read_only = true;
+            mode.read_write = false;
         } else if (match(parser, "read write")) {
             mode.read_only = false;
+            mode.read_write = true;
         } else if (!MATCH_ANY(parser, "deferrable", "not deferrable")) {
             return mode;
         }
@@ -93,6 +95,11 @@ static void parse_end(Parser *parser, UNUSED Statement *statement) {
 static void parse_set_transaction(Parser *parser, Statement *statement) {
     REFUSE(parser, "SET TRANSACTION ", "snapshot");
     statement->mode = parse_transaction_mode(parser);
+}
+
+static void parse_session_characteristics(Parser *parser, Statement *statement) {
+    statement->mode = parse_transaction_mode(parser);
+    statement->mode.for_session = true;
 }
 
 static void parse_set(Parser *parser, Statement *statement) {
@@ -202,7 +209,7 @@ bool parse_control(Parser *parser, Statement *statement) {
         {"abort", STATEMENT_ROLLBACK, parse_end},
         {"set transaction", STATEMENT_SET_TRANSACTION, parse_set_transaction},
         {"set session characteristics as transaction", STATEMENT_SET_TRANSACTION,
-         parse_set_transaction},
+         parse_session_characteristics},
         {"set", STATEMENT_SET, parse_set},
         {"reset", STATEMENT_RESET, parse_reset},
         {"show", STATEMENT_SHOW, parse_show},

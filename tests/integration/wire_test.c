@@ -1,9 +1,8 @@
 /* The wire protocol against a real server: through libpq, and as raw messages where libpq has no
  * call or would not send them. */
 #include "common/bytes.h"
-#include "tests/integration/server.h"
+#include "tests/integration/expect.h"
 
-#include <criterion/criterion.h>
 #include <netinet/in.h>
 #include <unistd.h>
 
@@ -26,8 +25,6 @@ static void tear_down(void) {
 }
 
 TestSuite(wire, .init = set_up, .fini = tear_down, .timeout = 120);
-
-#define EXPECT_SQL(sql, expected) cr_expect_str_eq(sql_text(&arena, client, sql), expected)
 
 static const char *sqlstate(const PGresult *result) {
     const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -125,11 +122,11 @@ Test(wire, start_up_options_are_defaults_and_changes_are_reported) {
                                       "application_name=report options='-c timezone=Asia/Tokyo'",
                                       server->port));
     cr_expect_str_eq(PQparameterStatus(client, "application_name"), "report");
-    EXPECT_SQL("BEGIN; SET TIME ZONE 'Europe/Paris'", "SET");
+    require_sql(client, "BEGIN; SET TIME ZONE 'Europe/Paris'", "SET");
     cr_expect_str_eq(PQparameterStatus(client, "TimeZone"), "Europe/Paris");
-    EXPECT_SQL("ROLLBACK", "ROLLBACK");
+    require_sql(client, "ROLLBACK", "ROLLBACK");
     cr_expect_str_eq(PQparameterStatus(client, "TimeZone"), "Asia/Tokyo");
-    EXPECT_SQL("SET timezone = 'UTC'; RESET timezone; SHOW timezone", "Asia/Tokyo");
+    require_sql(client, "SET timezone = 'UTC'; RESET timezone; SHOW timezone", "Asia/Tokyo");
 }
 
 Test(wire, simple_queries) {
@@ -153,7 +150,7 @@ Test(wire, simple_queries) {
 }
 
 Test(wire, parameters_are_inferred_and_may_be_binary) {
-    EXPECT_SQL("CREATE TABLE t (id bigint PRIMARY KEY, note varchar)", "CREATE TABLE");
+    require_sql(client, "CREATE TABLE t (id bigint PRIMARY KEY, note varchar)", "CREATE TABLE");
     PQclear(PQprepare(client, "add", "INSERT INTO t VALUES ($1, $2)", 0, NULL));
     AUTO(PQclear) PGresult *description = PQdescribePrepared(client, "add");
     cr_assert_eq(PQnparams(description), 2);
@@ -164,7 +161,7 @@ Test(wire, parameters_are_inferred_and_may_be_binary) {
     PQclear(PQexecPrepared(client, "add", 2, (const char *[]){id, "it's"}, (int[]){8, 0},
                            (int[]){1, 0}, 0));
     PQclear(PQexecPrepared(client, "add", 2, (const char *[]){"7", NULL}, NULL, NULL, 0));
-    EXPECT_SQL("SELECT id, note IS NULL FROM t ORDER BY id", "7 t; 258 f");
+    require_sql(client, "SELECT id, note IS NULL FROM t ORDER BY id", "7 t; 258 f");
     AUTO(PQclear)
     PGresult *rows = PQexecParams(client, "SELECT id FROM t WHERE note = $1", 1, (Oid[]){25},
                                   (const char *[]){"it's"}, NULL, NULL, 1);
@@ -175,14 +172,14 @@ Test(wire, parameters_are_inferred_and_may_be_binary) {
     PGresult *too_short =
         PQexecPrepared(client, "add", 2, (const char *[]){id, ""}, (int[]){3, 0}, (int[]){1, 0}, 0);
     cr_expect_str_eq(sqlstate(too_short), "22P03");
-    EXPECT_SQL("DEALLOCATE add", "DEALLOCATE");
-    EXPECT_SQL("DEALLOCATE add", "ERROR 26000");
+    require_sql(client, "DEALLOCATE add", "DEALLOCATE");
+    require_sql(client, "DEALLOCATE add", "ERROR 26000");
 }
 
 Test(wire, a_prepared_statement_keeps_its_result_type) {
-    EXPECT_SQL("CREATE TABLE t (a int)", "CREATE TABLE");
+    require_sql(client, "CREATE TABLE t (a int)", "CREATE TABLE");
     PQclear(PQprepare(client, "all", "SELECT * FROM t", 0, NULL));
-    EXPECT_SQL("DROP TABLE t; CREATE TABLE t (a varchar)", "CREATE TABLE");
+    require_sql(client, "DROP TABLE t; CREATE TABLE t (a varchar)", "CREATE TABLE");
     AUTO(PQclear) PGresult *result = PQexecPrepared(client, "all", 0, NULL, NULL, NULL, 0);
     cr_expect_str_eq(sqlstate(result), "0A000");
 }
@@ -255,9 +252,9 @@ Test(wire, only_the_right_key_cancels) {
     while (PQresultStatus(result = PQgetResult(client)) == PGRES_SINGLE_TUPLE) PQclear(result);
     cr_expect_str_eq(sqlstate(result), "57014");
     PQclear(result);
-    EXPECT_SQL("SELECT 1", "1");
-    EXPECT_SQL("SET statement_timeout = '50ms'; SELECT count(*) FROM (" ENDLESS_ROWS ") s",
-               "ERROR 57014");
+    require_sql(client, "SELECT 1", "1");
+    require_sql(client, "SET statement_timeout = '50ms'; SELECT count(*) FROM (" ENDLESS_ROWS ") s",
+                "ERROR 57014");
 }
 
 Test(wire, bad_messages_are_refused) {
@@ -298,7 +295,7 @@ Test(wire, a_client_that_reads_nothing_holds_up_neither_others_nor_a_stop) {
     int stalled = log_in(), idle = log_in();
     SEND(stalled, 'Q', ENDLESS_ROWS "\0");
     EXPECT_MESSAGES(stalled, 'T', "T");
-    EXPECT_SQL("CREATE TABLE t (n int); INSERT INTO t VALUES (1); SELECT n FROM t", "1");
+    require_sql(client, "CREATE TABLE t (n int); INSERT INTO t VALUES (1); SELECT n FROM t", "1");
     server_stop(server);
     EXPECT_MESSAGES(idle, 'Z', "E(57P01).");
     close(stalled);
