@@ -46,7 +46,8 @@ typedef struct Type {
     uint8_t width; // 1, 2, 4, 8 or 16
     Representation representation;
 
-    /* The text form. A parsed Str borrows from `text`. */
+    /* The text form. A parsed varchar borrows from `text`, which is checked to be UTF-8. A parsed
+     * bytea is valid only until this thread parses the next one, so copy it. */
     Error *(*parse)(Str text, const TimeZone *zone, void *out);
     void (*format)(const void *value, const TimeZone *zone, Buf *out);
     /* PostgreSQL's binary form. A received Str borrows from `bytes`. */
@@ -69,6 +70,10 @@ extern const Type type_boolean, type_smallint, type_integer, type_bigint, type_r
 const Type *type_by_id(Pb__TypeId id);
 const Type *type_by_oid(uint32_t oid);
 const Type *type_by_name(const char *name);
+
+/* "<what> out of range", with SQLSTATE 22003. */
+MAKES_ERROR Error *error_out_of_range(const char *what);
+MAKES_ERROR Error *error_division_by_zero(void);
 
 /* The types of a chunk's columns. */
 typedef struct Schema {
