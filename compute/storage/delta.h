@@ -1,7 +1,8 @@
 /* What one worker changes in one epoch. Only that worker touches it until it is submitted.
  *
- * Keys are given without table and vnode. Changes to one key take effect in the order of the calls.
- * Unless a function says otherwise, it copies its arguments. */
+ * Keys are given without table and vnode, and among a table's rows none is a prefix of another.
+ * Changes to one key take effect in the order of the calls. Unless a function says otherwise, it
+ * copies its arguments. */
 #pragma once
 
 #include "common/data/chunk.h"

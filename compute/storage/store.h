@@ -75,8 +75,8 @@ typedef struct StoredRow {
 MUST_USE Error *store_get_row(Store *store, TableId table, Vnode vnode, Str key, Buf *scratch,
                               StoredRow *out);
 
-/* Visits operators' state as store_recover left it, by vnode and then by key. The bytes are
- * borrowed for the visit. */
+/* Visits operators' state as store_recover left it, by vnode and then by key, and only until the
+ * next commit. The bytes are borrowed for the visit. */
 typedef Error *StateVisitor(void *owner, Vnode vnode, Str key, Str value);
 MUST_USE Error *store_visit_state(Store *store, TableId table, const VnodeSet *vnodes,
                                   StateVisitor *visit, void *owner);
