@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { PARTS_PER_WRITE = 256, COPY_STEP_BYTES = 64 << 20, READ_STEP_BYTES = 64 << 10 };
+enum { PARTS_PER_WRITE = 256, WRITE_STEP_BYTES = 4 << 20, READ_STEP_BYTES = 64 << 10 };
 
 Error *file_open(const char *path, int flags, int *descriptor) {
     *descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, 0600));
@@ -20,24 +20,41 @@ void file_close(int descriptor) {
     if (descriptor >= 0) close(descriptor);
 }
 
-Error *file_write_at(int descriptor, const char *path, uint64_t offset, const Str *parts,
-                     size_t count) {
-    size_t done = 0; // bytes of parts[0] and on that are written
-    for (;;) {
+/* Fills `vectors` with the next bytes to write, which start `done` bytes into the first part. */
+static int next_vectors(const Str *parts, size_t count, size_t done, struct iovec *vectors) {
+    size_t taken = 0;
+    for (size_t room = WRITE_STEP_BYTES; room && taken < MIN(count, (size_t)PARTS_PER_WRITE); taken++) {
+        Str part = taken ? parts[taken] : str_skip(parts[0], done);
+        vectors[taken] = (struct iovec){(void *)part.data, MIN(part.length, room)};
+        room -= vectors[taken].iov_len;
+    }
+    return (int)taken;
+}
+
+/* With `writes_back`, the disk works while the rest is written, and a sync finds little to do. */
+static Error *write_parts(int descriptor, const char *path, uint64_t offset, const Str *parts,
+                          size_t count, bool writes_back) {
+    size_t done = 0;
+    for (uint64_t written_back = offset;;) {
         for (; count && done >= parts->length; parts++, count--) done -= parts->length;
         if (!count) return NULL;
 
         struct iovec vectors[PARTS_PER_WRITE];
-        size_t taken = MIN(count, COUNT_OF(vectors));
-        for (size_t i = 0; i < taken; i++) {
-            Str part = i ? parts[i] : str_skip(parts[0], done);
-            vectors[i] = (struct iovec){(void *)part.data, part.length};
-        }
+        int taken = next_vectors(parts, count, done, vectors);
         ssize_t written = TEMP_FAILURE_RETRY(pwritev(descriptor, vectors, taken, offset));
         if (written < 0) return error_from_errno("could not write to \"%s\"", path);
         offset += written;
         done += written;
+        if (writes_back && offset - written_back >= WRITE_STEP_BYTES) {
+            sync_file_range(descriptor, written_back, offset - written_back, SYNC_FILE_RANGE_WRITE);
+            written_back = offset;
+        }
     }
+}
+
+Error *file_write_at(int descriptor, const char *path, uint64_t offset, const Str *parts,
+                     size_t count) {
+    return write_parts(descriptor, path, offset, parts, count, false);
 }
 
 Error *file_size(int descriptor, const char *path, uint64_t *bytes) {
@@ -84,7 +101,7 @@ Error *file_read(const char *path, Buf *out) {
 Error *file_write(const char *path, const Str *parts, size_t count) {
     AUTO(file_close) int file = -1;
     TRY(file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &file));
-    TRY(file_write_at(file, path, 0, parts, count));
+    TRY(write_parts(file, path, 0, parts, count, true));
     return file_sync(file, path);
 }
 
@@ -98,7 +115,7 @@ Error *file_link_or_copy(const char *from, const char *to) {
     TRY(file_open(from, O_RDONLY, &source));
     TRY(file_open(to, O_WRONLY | O_CREAT | O_EXCL, &target));
     ssize_t copied;
-    do copied = TEMP_FAILURE_RETRY(sendfile(target, source, NULL, COPY_STEP_BYTES));
+    do copied = TEMP_FAILURE_RETRY(sendfile(target, source, NULL, WRITE_STEP_BYTES));
     while (copied > 0);
     if (copied == 0) return NULL;
     Error *error = error_from_errno("could not copy \"%s\" to \"%s\"", from, to);

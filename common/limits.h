@@ -32,6 +32,8 @@ enum {
     STARTUP_SEC_MAX = 60,
     /* Of one frontend. Each busy one has a stack, and Linux allows some 65,000 mappings. */
     CONNECTIONS_MAX = 10000,
+    /* Their deltas wait in memory, so a slow disk must hold barriers back. */
+    EPOCHS_UNCOMMITTED_MAX = 4,
 };
 
 static_assert(CHUNK_ROWS_MAX <= UINT16_MAX, "row numbers have 16 bits");

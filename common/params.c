@@ -26,8 +26,7 @@ const Param params[] = {
                                         "How far back FOR SYSTEM_TIME AS OF can read. 0 keeps no "
                                         "history."},
     [PARAM_VACUUM_INTERVAL_SEC] = {"vacuum_interval_sec", 30, 1, CENTURY_SEC,
-                                   "How often history that has expired is released, and deletions "
-                                   "that have failed are tried again."},
+                                   "How often history that has expired is released while nothing is written."},
     [PARAM_COUNT] = {0},
 };
 

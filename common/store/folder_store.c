@@ -39,7 +39,7 @@ static Error *link_synced(const char *from, const char *to) {
 }
 
 /* The object is the file `source` or, if that is NULL, the parts. */
-static Error *publish(ObjectStore *store, const char *name, const char *source, const Str *parts,
+static Error *try_publish(ObjectStore *store, const char *name, const char *source, const Str *parts,
                       size_t count) {
     AUTO(mem_free) char *path = path_of(store, name);
     AUTO(mem_free) char *folder = folder_of(path);
@@ -50,6 +50,15 @@ static Error *publish(ObjectStore *store, const char *name, const char *source, 
         error = error_from_errno("could not rename \"%s\"", unfinished);
     unlink(unfinished); // also after a rename between two links to one file, which does nothing
     return error ? error : folder_sync(folder);
+}
+
+static Error *publish(ObjectStore *store, const char *name, const char *source, const Str *parts,
+                      size_t count) {
+    Error *error = try_publish(store, name, source, parts, count);
+    if (!error_is(error, SQLSTATE_UNDEFINED_FILE)) return error;
+    // The removal of the folder's last object took the folder away just after it was looked for.
+    error_free(error);
+    return try_publish(store, name, source, parts, count);
 }
 
 static Error *put(ObjectStore *store, const char *name, const Str *parts, size_t count) {
@@ -75,7 +84,11 @@ static Error *get_file(ObjectStore *store, const char *name, const char *path) {
 
 static Error *remove_object(ObjectStore *store, const char *name) {
     AUTO(mem_free) char *path = path_of(store, name);
-    return file_remove(path);
+    TRY(file_remove(path));
+    AUTO(mem_free) char *folder = folder_of(path);
+    // Each generation has folders of its own, which would pile up. Only an empty one goes.
+    if (strchr(name, '/') != strrchr(name, '/')) rmdir(folder);
+    return NULL;
 }
 
 typedef struct Listing {
@@ -97,7 +110,10 @@ static Error *list_entry(void *owner, const char *entry, const struct stat *stat
     if (is_folder) {
         AUTO(mem_free) char *path = path_of(listing.store, name);
         listing.within = name;
-        return folder_visit(path, list_entry, &listing);
+        Error *error = folder_visit(path, list_entry, &listing);
+        if (!error_is(error, SQLSTATE_UNDEFINED_FILE)) return error;
+        error_free(error); // its last object has just been removed
+        return NULL;
     }
     int64_t modified_us = status->st_mtim.tv_sec * 1000000 + status->st_mtim.tv_nsec / 1000;
     listing.visit(listing.owner, &(ObjectInfo){name, status->st_size, modified_us});
