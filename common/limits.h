@@ -15,6 +15,10 @@ enum {
     /* Expressions and columns of one statement, counted at each use: reuse of a WITH query, or of
      * the operand of BETWEEN, can double a plan at each level. Rows of VALUES do not add up. */
     STATEMENT_PARTS_MAX = 2 << 20,
+    /* The planner recurses on operators, of which each subquery and each join adds a few. */
+    PLAN_DEPTH_MAX = 4000,
+    /* Inferring conditions across a join's equalities takes time quadratic in their number. */
+    JOIN_INFERENCE_TERMS_MAX = 256,
     /* Rows store 32-bit offsets, and one must fit in memory several times. */
     VALUE_BYTES_MAX = 256 << 20,
     /* Part of the stored format. */

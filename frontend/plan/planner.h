@@ -22,8 +22,7 @@ MUST_USE Error *plan_query(Plan *plan, Rel *query, int64_t now, Buf *explain, Pb
  * append-only table is BLOCKS, and any other gets a last, hidden column "_row_id" as its key.
  *
  * A writer computes the generated columns, except those that depend on proctime(), directly or
- * not: it leaves them NULL, and the job fills them in. The key and the watermark cannot depend on
- * those. */
+ * not: it leaves them NULL, and the job fills them in. The key cannot depend on those. */
 MUST_USE Error *plan_table(Plan *plan, Pb__Relation *table, ColumnList key, Buf *explain);
 
 /* Completes a materialized view. The caller has set name, kind, definition, and `columns`: one for

@@ -176,6 +176,7 @@ Rel *rel_join(Plan *plan, JoinKind kind, Rel *left, Rel *right, Expr *condition,
 Rel *rel_union(Plan *plan, RelVec inputs) {
     Rel *rel = rel_new(plan, REL_UNION, NULL);
     rel->inputs = inputs;
+    VEC_EACH (input, &inputs) arena_push(plan->arena, &rel->union_all.sources, (*input)->columns);
     VEC_EACH (column, &inputs.items[0]->columns) {
         add_column(plan, rel, plan_column_name(plan, *column), plan_column_type(plan, *column));
     }
@@ -185,6 +186,7 @@ Rel *rel_union(Plan *plan, RelVec inputs) {
 Rel *rel_sort(Plan *plan, Rel *input, RelOrderVec order) {
     Rel *rel = rel_new(plan, REL_SORT, input);
     rel->sort.order = order;
+    rel->sort.wanted = LIMIT_NONE;
     return pass_columns(plan, rel);
 }
 

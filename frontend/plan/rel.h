@@ -10,9 +10,9 @@
 
 #include "common/functions/aggregate.h"
 #include "common/ids.h"
+#include "frontend/plan/columns.h"
 #include "proto/catalog.pb-c.h"
 
-typedef uint32_t ColumnId;
 typedef VEC(const char *) NameVec;
 
 /* What all Rels of one statement share. Set the first two; the rest starts as zero. */
@@ -51,6 +51,7 @@ typedef enum RelKind {
     REL_UNION,
     REL_SORT,
     REL_LIMIT,
+    REL_GATE, // made only by the planner
     REL_KIND_COUNT,
 } RelKind;
 
@@ -73,6 +74,15 @@ typedef VEC(RelOrder) RelOrderVec;
 
 #define LIMIT_NONE UINT64_MAX
 
+/* What is known of a Rel's output, however it is computed. */
+typedef struct Properties {
+    bool append_only;
+    bool has_key;   // no two rows agree on `key`, which may be empty
+    bool is_closed; // each row comes from a window that has closed
+    IndexVec key, watermarks;
+    double rows; // a guess
+} Properties;
+
 typedef struct Rel Rel;
 typedef VEC(Rel *) RelVec;
 
@@ -81,10 +91,15 @@ struct Rel {
     RelVec inputs;
     IndexVec columns; // the ColumnIds of its output, in order
     int position;     // in the statement's text, for the planner's errors; the builder may set it
+    /* The planner's, as are the fields below that no constructor takes. See rel_class.h. */
+    ColumnSet visible;
+    Properties properties;
     union {
         struct {
             const Pb__Relation *relation;
             int64_t as_of;
+            ExprVec key_prefix; // constants that the leading key columns must equal
+            bool is_looked_up;  // by a temporal join
         } scan;
         struct {
             ChunkVec chunks; // borrowed
@@ -110,13 +125,25 @@ struct Rel {
             JoinKind kind;
             Expr *condition; // may be NULL
             bool is_temporal;
+            bool is_ordered;      // its place among the joins around it is settled
+            bool equates_its_key; // of the relation that it looks up
+            IndexVec keys[2];     // of each side, equal pair by pair
         } join;
         struct {
+            ColumnLists sources; // for each input, its columns
+        } union_all;
+        struct {
             RelOrderVec order;
+            uint64_t wanted; // leading rows, or LIMIT_NONE
         } sort;
         struct {
             uint64_t offset, count;
         } limit;
+        struct {
+            ColumnId time;
+            Expr *bound, *bypass; // either may be NULL; see TimeGate in plan.proto
+            bool expires, passes_equal;
+        } gate;
     };
 };
 

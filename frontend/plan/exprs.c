@@ -1,0 +1,163 @@
+#include "frontend/plan/exprs.h"
+
+#include "common/expr/resolve.h"
+
+bool is_call_of(const Expr *expr, const char *name) {
+    return expr->kind == EXPR_CALL && strcmp(expr->function->name, name) == 0;
+}
+
+static bool is_call_among(const Expr *expr, const char *const *names) {
+    for (; *names; names++) {
+        if (is_call_of(expr, *names)) return true;
+    }
+    return false;
+}
+
+static bool is_positive_integer(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && !expr->is_null &&
+           expr->type->representation == REPRESENT_INTEGER &&
+           integer_load(expr->type, &expr->value) > 0;
+}
+
+static bool call_can_fail(const Expr *call) {
+    // clang-format off
+    static const char *const total[] = {
+        "=", "<>", "<", "<=", ">", ">=", "in", "is_distinct_from", "is_not_distinct_from",
+        "not", "is_null", "is_not_null", "is_true", "is_false", "is_not_true", "is_not_false",
+        "lower", "upper", "length", "char_length", "btrim", "ltrim", "rtrim", "position", NULL};
+    // clang-format on
+    static const char *const divisions[] = {"/", "%", "mod", NULL};
+    static const char *const matches[] = {"like", "ilike", NULL};
+    Expr *const *arguments = call->arguments.items;
+    if (is_call_among(call, total)) return false;
+    if (is_call_among(call, divisions)) return !is_positive_integer(arguments[1]);
+    if (is_call_among(call, matches)) return arguments[1]->kind != EXPR_CONSTANT;
+    if (is_call_of(call, "cast"))
+        return !cast_exists(arguments[0]->type, call->type, CAST_IMPLICIT);
+    return true;
+}
+
+bool can_fail(const Expr *expr) {
+    if (expr->kind == EXPR_CALL && call_can_fail(expr)) {
+        // No row has a say in what becomes of `now() - INTERVAL '1 hour'`.
+        return !(reads_nothing(expr) && reads_now(expr));
+    }
+    VEC_EACH (argument, &expr->arguments) {
+        if (can_fail(*argument)) return true;
+    }
+    return false;
+}
+
+static bool yields_null(const Expr *expr, ColumnSet nulls) {
+    if (expr->kind == EXPR_COLUMN) return set_has(nulls, expr->column);
+    if (is_call_of(expr, "in")) return yields_null(expr->arguments.items[0], nulls);
+    if (expr->kind != EXPR_CALL || expr->function->flags & FUNCTION_TAKES_NULL) return false;
+    VEC_EACH (argument, &expr->arguments) {
+        if (yields_null(*argument, nulls)) return true;
+    }
+    return false;
+}
+
+bool rejects_nulls(const Expr *condition, ColumnSet columns) {
+    static const char *const tests[] = {"is_not_null", "is_true", "is_false", NULL};
+    if (is_call_among(condition, tests)) return yields_null(condition->arguments.items[0], columns);
+    if (condition->kind != EXPR_AND && condition->kind != EXPR_OR) {
+        return yields_null(condition, columns);
+    }
+    size_t rejecting = 0;
+    VEC_EACH (term, &condition->arguments) rejecting += rejects_nulls(*term, columns);
+    return condition->kind == EXPR_AND ? rejecting > 0 : rejecting == condition->arguments.count;
+}
+
+const Expr *rises_with(const Expr *expr) {
+    if (expr->kind == EXPR_COLUMN) return expr;
+    if (expr->kind != EXPR_CALL) return NULL;
+    unsigned flags = expr->function->flags;
+    if (!expr->arguments.count) return flags & FUNCTION_READS_NOW ? expr : NULL;
+
+    const Expr *varying = NULL;
+    for (size_t i = 0; i < expr->arguments.count; i++) {
+        if (expr->arguments.items[i]->kind == EXPR_CONSTANT) continue;
+        bool rises = (i == 0 && flags & FUNCTION_RISES_WITH_FIRST) ||
+                     (i == 1 && flags & FUNCTION_RISES_WITH_SECOND);
+        if (varying || !rises) return NULL;
+        varying = expr->arguments.items[i];
+    }
+    return varying ? rises_with(varying) : NULL;
+}
+
+bool has_watermark(const Expr *expr, IndexVec watermarks) {
+    if (!watermarks.count || expr->type->representation != REPRESENT_INTEGER) return false;
+    const Expr *origin = rises_with(expr);
+    return origin && origin->kind == EXPR_COLUMN && list_has(watermarks, origin->column);
+}
+
+bool equates_constant(const Expr *expr, ColumnId column, Expr **constant) {
+    if (!is_call_of(expr, "=")) return false;
+    for (size_t side = 0; side < 2; side++) {
+        Expr *one = expr->arguments.items[side], *other = expr->arguments.items[!side];
+        if (one->kind == EXPR_COLUMN && one->column == column && other->kind == EXPR_CONSTANT &&
+            !other->is_null && other->type == one->type) {
+            *constant = other;
+            return true;
+        }
+    }
+    return false;
+}
+
+void add_conjuncts(Plan *plan, Expr *condition, ExprVec *conjuncts) {
+    if (!condition) return;
+    if (condition->kind == EXPR_AND) {
+        VEC_EACH (term, &condition->arguments) add_conjuncts(plan, *term, conjuncts);
+    } else if (condition->kind != EXPR_CONSTANT || condition->is_null ||
+               !condition->value.boolean) {
+        arena_push(plan->arena, conjuncts, condition);
+    }
+}
+
+Expr *join_terms(Plan *plan, ExprKind kind, ExprVec terms) {
+    if (terms.count < 2) return terms.count ? terms.items[0] : NULL;
+    return expr_lazy(plan->arena, kind, &type_boolean, terms);
+}
+
+Expr *guard(Plan *plan, Expr *condition, Expr *value) {
+    ExprVec arguments = {0};
+    arena_push(plan->arena, &arguments, condition);
+    arena_push(plan->arena, &arguments, value);
+    arena_push(plan->arena, &arguments, expr_constant(plan->arena, value->type, NULL));
+    return expr_lazy(plan->arena, EXPR_CASE, value->type, arguments);
+}
+
+Expr *with_arguments(Plan *plan, const Expr *expr, ExprVec arguments) {
+    Expr *copy = arena_copy(plan->arena, expr, sizeof *expr);
+    copy->arguments = arguments;
+    return copy;
+}
+
+Expr *substitute(Plan *plan, Expr *expr, IndexVec columns, Expr *const *values) {
+    if (expr->kind == EXPR_COLUMN) {
+        size_t position = list_find(columns, expr->column);
+        return position < columns.count ? values[position] : expr;
+    }
+    if (!expr->arguments.count) return expr;
+    ExprVec arguments = {0};
+    VEC_EACH (argument, &expr->arguments) {
+        arena_push(plan->arena, &arguments, substitute(plan, *argument, columns, values));
+    }
+    return with_arguments(plan, expr, arguments);
+}
+
+bool comparison_sides(Plan *plan, const Expr *comparison, Expr *sides[2]) {
+    sides[0] = comparison->arguments.items[0];
+    sides[1] = comparison->arguments.items[1];
+    if (sides[0]->type == sides[1]->type) return true;
+    for (size_t side = 0; side < 2; side++) {
+        const Type *wider = sides[!side]->type;
+        if (!cast_exists(sides[side]->type, wider, CAST_IMPLICIT)) continue;
+        AUTO(error_free)
+        Error *error =
+            resolve_cast(plan->arena, plan->zone, sides[side], wider, CAST_IMPLICIT, &sides[side]);
+        return !error;
+    }
+    return false;
+}
