@@ -1,0 +1,73 @@
+#include "common/formats/csv_syntax.h"
+
+#include "common/limits.h"
+
+static inline Lanes lanes_of_cell_ends(Lanes bytes, int8_t delimiter) {
+    return (bytes == delimiter) | lanes_of_line_breaks(bytes, 0);
+}
+
+static const char *skip_spaces(const char *at, char delimiter) {
+    while (*at == ' ' && delimiter != ' ') at++;
+    return at;
+}
+
+CsvCell csv_read_cell(const char *at, const char *end, char delimiter) {
+    const char *opener = skip_spaces(at, delimiter);
+    if (*opener != '"') {
+        const char *stop = scan_until(at, lanes_of_cell_ends, delimiter);
+        return (CsvCell){CSV_BARE, {at, stop - at}, stop};
+    }
+    CsvCell cell = {CSV_QUOTED, {opener + 1, 0}, end};
+    for (at = opener + 1;; at += 2) {
+        at = memchr(at, '"', end - at);
+        if (!at) return (CsvCell){CSV_UNCLOSED, cell.spelt, end};
+        if (at[1] != '"') break;
+        cell.quoting = CSV_QUOTED_WITH_QUOTES;
+    }
+    cell.spelt.length = at - cell.spelt.data;
+    cell.end = skip_spaces(at + 1, delimiter);
+    if (*cell.end != delimiter && !is_line_break(*cell.end)) cell.quoting = CSV_OVERRUN;
+    return cell;
+}
+
+Str csv_unescape(Str spelt, char *room) {
+    size_t length = 0;
+    for (size_t i = 0; i < spelt.length; i += 1 + (spelt.data[i] == '"'))
+        room[length++] = spelt.data[i];
+    return (Str){room, length};
+}
+
+CsvRecord csv_read_record(const char *at, const char *end, char delimiter) {
+    const char *start = at;
+    for (CsvRecord record = {0};; at = record.end + 1) {
+        CsvCell cell = csv_read_cell(at, end, delimiter);
+        record.quoting = cell.quoting;
+        record.end = cell.end;
+        record.cells++;
+        if (str_trim(cell.spelt).length) record.used_cells = record.cells;
+        // Lines that each close a quote and open the next would be read to the end once per line.
+        if (record.cells == CSV_CELLS_MAX && *record.end == delimiter) record.quoting = CSV_OVERRUN;
+        if (csv_is_broken(record.quoting)) record.end = scan_line(start);
+        if (*record.end != delimiter) return record;
+    }
+}
+
+/* Where the last line starts. */
+static const char *after_last_break(const char *start, const char *end) {
+    while (end > start && !is_line_break(end[-1])) end--;
+    return end;
+}
+
+size_t csv_whole_records(Str text, char delimiter) {
+    const char *at = text.data, *end = at + text.length;
+    for (;;) {
+        // Up to the next quote, each line is a record.
+        const char *quote = memchr(at, '"', end - at);
+        at = after_last_break(at, quote ? quote : end);
+        if (!quote) break;
+        CsvRecord record = csv_read_record(at, end, delimiter);
+        if (record.quoting == CSV_UNCLOSED || record.end == end) break;
+        at = record.end + 1;
+    }
+    return at - text.data;
+}
