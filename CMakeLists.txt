@@ -14,7 +14,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 set(CMAKE_C_FLAGS_DEBUG "-Og -g")
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
                     -fno-omit-frame-pointer)
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE TIDEMARK_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(PkgConfig REQUIRED)
@@ -60,9 +60,7 @@ add_folder(meta common)
 add_folder(cli frontend compute meta)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.c)
-  target_compile_definitions(cli PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
   add_executable(tidemark cli/main.c)
-  target_compile_definitions(tidemark PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
   target_link_libraries(tidemark cli)
 endif()
 

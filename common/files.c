@@ -23,7 +23,8 @@ void file_close(int descriptor) {
 /* Fills `vectors` with the next bytes to write, which start `done` bytes into the first part. */
 static int next_vectors(const Str *parts, size_t count, size_t done, struct iovec *vectors) {
     size_t taken = 0;
-    for (size_t room = WRITE_STEP_BYTES; room && taken < MIN(count, (size_t)PARTS_PER_WRITE); taken++) {
+    for (size_t room = WRITE_STEP_BYTES; room && taken < MIN(count, (size_t)PARTS_PER_WRITE);
+         taken++) {
         Str part = taken ? parts[taken] : str_skip(parts[0], done);
         vectors[taken] = (struct iovec){(void *)part.data, MIN(part.length, room)};
         room -= vectors[taken].iov_len;

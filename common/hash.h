@@ -6,6 +6,9 @@
 #ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
 #endif
+#ifndef NDEBUG
+#define XXH_NO_INLINE_HINTS 1 // GCC cannot honour them at -Og
+#endif
 #include <xxhash.h>
 
 static inline uint64_t hash_bytes(Str bytes) {

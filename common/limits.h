@@ -21,6 +21,8 @@ enum {
     JOIN_INFERENCE_TERMS_MAX = 256,
     /* Rows store 32-bit offsets, and one must fit in memory several times. */
     VALUE_BYTES_MAX = 256 << 20,
+    /* Of one CSV record: the width of the widest spreadsheet. */
+    CSV_CELLS_MAX = 16384,
     /* Part of the stored format. */
     VNODE_COUNT = 256,
     /* Chunks that one sender may have waiting at one receiver: what a barrier may wait behind. */

@@ -25,8 +25,9 @@ const Param params[] = {
     [PARAM_TIME_TRAVEL_RETENTION_MS] = {"time_travel_retention_ms", 0, 0, CENTURY_SEC * 1000,
                                         "How far back FOR SYSTEM_TIME AS OF can read. 0 keeps no "
                                         "history."},
-    [PARAM_VACUUM_INTERVAL_SEC] = {"vacuum_interval_sec", 30, 1, CENTURY_SEC,
-                                   "How often history that has expired is released while nothing is written."},
+    [PARAM_VACUUM_INTERVAL_SEC] =
+        {"vacuum_interval_sec", 30, 1, CENTURY_SEC,
+         "How often history that has expired is released while nothing is written."},
     [PARAM_COUNT] = {0},
 };
 

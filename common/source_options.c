@@ -64,8 +64,9 @@ static Error *set_time_mode(const char *value, SourceOptions *options) {
 static Error *set_delimiter(const char *value, SourceOptions *options) {
     if (strcmp(value, "\\t") == 0) value = "\t";
     if (strlen(value) != 1 || strchr("\"\r\n0123456789", *value) || (uint8_t)*value > INT8_MAX)
-        return invalid_value(value, "A delimiter is one ASCII character other than a digit, a double quote "
-                                    "or a line break, such as ',' or '\\t'.");
+        return invalid_value(
+            value, "A delimiter is one ASCII character other than a digit, a double quote "
+                   "or a line break, such as ',' or '\\t'.");
     options->format.delimiter = *value;
     return NULL;
 }

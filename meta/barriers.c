@@ -2,7 +2,7 @@
 #include "meta/state.h"
 
 void waiters_end(Meta *meta, WaiterVec *waiters, const Error *error) {
-    VEC_EACH(waiter, waiters) {
+    VEC_EACH (waiter, waiters) {
         if (error)
             meta_refuse(meta, waiter->request, error);
         else
@@ -36,7 +36,8 @@ static bool admit(Meta *meta, Message *request) {
         reason = "the server had to recover";
     if (!reason) return true;
     AUTO(error_free)
-    Error *error = error_new(SQLSTATE_SERIALIZATION_FAILURE, "could not commit the write: %s", reason);
+    Error *error =
+        error_new(SQLSTATE_SERIALIZATION_FAILURE, "could not commit the write: %s", reason);
     meta_refuse(meta, request, error);
     return false;
 }
@@ -49,7 +50,7 @@ void barriers_enqueue(Meta *meta, Message *request) {
 
 static void release_queued(Meta *meta, OpenEpoch *epoch, Pb__Barrier *barrier, Arena *arena) {
     barrier->commits = ARENA_ARRAY(arena, Pb__CommitRequest *, meta->queued.count);
-    VEC_EACH(waiter, &meta->queued) {
+    VEC_EACH (waiter, &meta->queued) {
         if (!admit(meta, waiter->request)) continue;
         vec_push(&epoch->waiters, *waiter);
         const Pb__CommitRequest *commit = commit_of(waiter->request);
@@ -83,7 +84,7 @@ static void send_barrier(Meta *meta) {
 }
 
 static bool is_collected(const Meta *meta, Epoch epoch) {
-    VEC_EACH(node, &meta->nodes) {
+    VEC_EACH (node, &meta->nodes) {
         if (node->collected < epoch) return false;
     }
     return true;
@@ -104,7 +105,7 @@ int64_t barriers_step(Meta *meta) {
 /* --- Reports --- */
 
 static OpenEpoch *find_epoch(Meta *meta, Epoch epoch) {
-    VEC_EACH(open, &meta->epochs) {
+    VEC_EACH (open, &meta->epochs) {
         if (open->epoch == epoch) return open;
     }
     return NULL;
@@ -139,7 +140,7 @@ void barriers_collected(Meta *meta, ComputeNode *node, const Pb__BarrierCollecte
     OpenEpoch *epoch = find_epoch(meta, collected->epoch);
     if (!epoch || collected->epoch <= node->collected) return;
     node->collected = collected->epoch;
-    VEC_EACH(waiter, &epoch->waiters) add_write_casualties(waiter, collected);
+    VEC_EACH (waiter, &epoch->waiters) add_write_casualties(waiter, collected);
     if (meta->ddl.request && (meta->ddl.barriers_left || epoch->ends_ddl))
         casualties_add(&meta->ddl.casualties, collected->of_tables);
     casualties_add(&epoch->of_sources, collected->of_sources);
@@ -159,7 +160,7 @@ void barriers_stored(Meta *meta, ComputeNode *node, const Pb__EpochStored *store
 
 size_t barriers_finished(const Meta *meta) {
     Epoch through = INT64_MAX;
-    VEC_EACH(node, &meta->nodes) {
+    VEC_EACH (node, &meta->nodes) {
         through = MIN(through, node->collected);
         through = MIN(through, node->stored);
     }

@@ -31,7 +31,7 @@ static Pb__Relation *created(const Ddl *ddl) {
 }
 
 static bool drops(const Ddl *ddl, RelationId id) {
-    VEC_EACH(dropped, &ddl->dropped) {
+    VEC_EACH (dropped, &ddl->dropped) {
         if (*dropped == id) return true;
     }
     return false;
@@ -40,7 +40,7 @@ static bool drops(const Ddl *ddl, RelationId id) {
 /* --- Checking a request --- */
 
 static Error *prepare_creation(Meta *meta, Pb__Relation *relation) {
-    VEC_EACH(other, &meta->records.relations) {
+    VEC_EACH (other, &meta->records.relations) {
         if (strcmp((*other)->name, relation->name) == 0)
             return error_new(SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists",
                              relation->name);
@@ -72,13 +72,14 @@ static const Pb__Relation *dropped_input(const Meta *meta, const Pb__Relation *r
 static Error *prepare_drop(Meta *meta, const Pb__DropRelation *drop) {
     Ddl *ddl = &meta->ddl;
     const Pb__Relation *target = records_relation(&meta->records, drop->relation);
-    if (!target) return error_new(SQLSTATE_UNDEFINED_TABLE, "the relation has been dropped already");
+    if (!target)
+        return error_new(SQLSTATE_UNDEFINED_TABLE, "the relation has been dropped already");
 
     Pb__Dropped *dropped = PB_NEW(&ddl->arena, dropped);
     dropped->dependants = ARENA_ARRAY(&ddl->arena, char *, meta->records.relations.count);
     AUTO(buf_fini) Buf detail = {0};
     vec_push(&ddl->dropped, target->id);
-    VEC_EACH(relation, &meta->records.relations) { // each comes after all that it reads
+    VEC_EACH (relation, &meta->records.relations) { // each comes after all that it reads
         const Pb__Relation *input = dropped_input(meta, *relation);
         if (!input) continue;
         vec_push(&ddl->dropped, (*relation)->id);
@@ -160,7 +161,7 @@ bool ddl_turns_history_on(const Meta *meta) {
 void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *changes) {
     const Ddl *ddl = &meta->ddl;
     state->catalog_version++;
-    VEC_EACH(id, &ddl->dropped) changes_delete_relation(changes, *id);
+    VEC_EACH (id, &ddl->dropped) changes_delete_relation(changes, *id);
     Pb__Relation *relation = created(ddl);
     if (relation) {
         relation->created_epoch = epoch;

@@ -56,7 +56,7 @@ Error *sweeper_run(Sweeper *sweeper, const Sweep *sweep) {
     else
         first = objects->kind->list(objects, "", add_if_orphan, &(Search){sweep, &kept, &doomed});
 
-    MAP_EACH(bool, entry, &doomed) {
+    MAP_EACH (bool, entry, &doomed) {
         AUTO(mem_free) char *name = mem_printf("%.*s", STR_ARG(map_key(&doomed, entry)));
         AUTO(error_free) Error *error = objects->kind->remove(objects, name);
         if (error) add_name(&sweeper->doomed, name, NULL);

@@ -17,7 +17,7 @@ void meta_refuse(Meta *meta, Message *request, const Error *error) {
 
 void meta_broadcast(Meta *meta, Pb__Envelope envelope) {
     envelope.generation = meta->generation;
-    VEC_EACH(node, &meta->nodes) {
+    VEC_EACH (node, &meta->nodes) {
         meta->host.send(meta->host.owner, (Address){node->id, PORT_CONTROL}, &envelope);
     }
 }
@@ -54,7 +54,7 @@ static void free_queue(MessageQueue *queue) {
 void meta_free(Meta *meta) {
     while (meta->epochs.count) barriers_remove_first(meta, NULL);
     waiters_end(meta, &meta->queued, NULL);
-    VEC_EACH(reading, &meta->readings) message_free(reading->request);
+    VEC_EACH (reading, &meta->readings) message_free(reading->request);
     if (meta->ddl.request) message_free(meta->ddl.request);
     vec_fini(&meta->ddl.dropped);
     arena_fini(&meta->ddl.arena);
@@ -78,7 +78,7 @@ static ComputeNode *current_node(Meta *meta, const Message *message) {
     bool has_generation = meta->phase == PHASE_RESTORING || meta->phase == PHASE_PAUSED ||
                           meta->phase == PHASE_RUNNING;
     if (!has_generation || message->envelope->generation != meta->generation) return NULL;
-    VEC_EACH(node, &meta->nodes) {
+    VEC_EACH (node, &meta->nodes) {
         if (node->id == message->from.node) return node;
     }
     return NULL;

@@ -32,7 +32,8 @@ void meta_receive(Meta *meta, Message *message);
 /* Takes the error, which is NULL after a success. */
 void meta_transaction_done(Meta *meta, Error *error);
 
-/* Does all that can be done now. Returns the steady time at which to call it again at the latest. */
+/* Does all that can be done now. Returns the steady time at which to call it again at the latest.
+ */
 int64_t meta_step(Meta *meta);
 
 /* Whether queries are being answered. */

@@ -122,7 +122,7 @@ void records_init(Records *records) {
 }
 
 void records_fini(Records *records) {
-    MAP_EACH(Record, record, &records->by_key) arena_fini(&record->arena);
+    MAP_EACH (Record, record, &records->by_key) arena_fini(&record->arena);
     map_fini(&records->by_key);
     vec_fini(&records->relations);
 }
@@ -131,7 +131,7 @@ Pb__Catalog *records_catalog(const Records *records, Arena *arena) {
     Pb__Catalog *catalog = PB_NEW(arena, catalog);
     catalog->version = records->state->catalog_version;
     catalog->relations = ARENA_ARRAY(arena, Pb__Relation *, records->relations.count);
-    VEC_EACH(relation, &records->relations) {
+    VEC_EACH (relation, &records->relations) {
         Pb__Relation *copy = arena_copy(arena, *relation, sizeof *copy);
         copy->job = NULL;
         catalog->relations[catalog->n_relations++] = copy;
@@ -161,7 +161,7 @@ Pb__Version *records_version(const Records *records, Epoch epoch, Arena *arena) 
         shard->checkpoint = (Pb__Base *)base->message;
     }
     version->watermarks = ARENA_ARRAY(arena, Pb__SharedWatermark *, records->by_key.count);
-    MAP_EACH(Record, record, &records->by_key) {
+    MAP_EACH (Record, record, &records->by_key) {
         if (record->message->descriptor == &pb__shared_watermark__descriptor)
             version->watermarks[version->n_watermarks++] = (Pb__SharedWatermark *)record->message;
     }

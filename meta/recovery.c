@@ -22,7 +22,8 @@ static void enter(Meta *meta, Phase phase) {
 static void back_off(Meta *meta) {
     meta->retry_us = meta_steady_us(meta);
     if (meta->failures)
-        meta->retry_us += BACK_OFF_FIRST_US << MIN(meta->failures - 1, (unsigned)BACK_OFF_DOUBLINGS_MAX);
+        meta->retry_us += BACK_OFF_FIRST_US
+                          << MIN(meta->failures - 1, (unsigned)BACK_OFF_DOUBLINGS_MAX);
 }
 
 /* --- Ending --- */
@@ -82,7 +83,7 @@ static void abandon(Meta *meta) {
 static void place_vnodes(Meta *meta) {
     Placement *placement = &meta->placement;
     *placement = (Placement){.generation = meta->generation};
-    VEC_EACH(node, &meta->nodes) {
+    VEC_EACH (node, &meta->nodes) {
         *node = (ComputeNode){node->id, node->workers};
         for (uint32_t i = 0; i < node->workers; i++)
             placement->workers[placement->worker_count++] =
@@ -125,7 +126,7 @@ static void send_recover(Meta *meta) {
     watermarks_restore(meta, recover.version);
     recover.jobs = ARENA_ARRAY(&arena, Pb__Job *, meta->records.relations.count);
     recover.relations = ARENA_ARRAY(&arena, uint32_t, meta->records.relations.count);
-    VEC_EACH(relation, &meta->records.relations) {
+    VEC_EACH (relation, &meta->records.relations) {
         recover.relations[recover.n_relations++] = (*relation)->id;
         if ((*relation)->job) recover.jobs[recover.n_jobs++] = recovery_job(*relation, &arena);
     }
@@ -137,7 +138,7 @@ static void send_recover(Meta *meta) {
 
 void recovery_restored(Meta *meta, ComputeNode *node) {
     node->is_restored = true;
-    VEC_EACH(other, &meta->nodes) {
+    VEC_EACH (other, &meta->nodes) {
         if (!other->is_restored) return;
     }
     enter(meta, PHASE_PAUSED);

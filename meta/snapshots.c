@@ -1,4 +1,5 @@
-/* Meta's clock, and what it tells queries: their epoch, their now(), and how far back they can read. */
+/* Meta's clock, and what it tells queries: their epoch, their now(), and how far back they can
+ * read. */
 #include "meta/state.h"
 
 #include <inttypes.h>
@@ -72,7 +73,7 @@ void snapshots_release(Meta *meta, uint64_t pin) {
 }
 
 void snapshots_refuse_all(Meta *meta, const Error *error) {
-    VEC_EACH(reading, &meta->readings) meta_refuse(meta, reading->request, error);
+    VEC_EACH (reading, &meta->readings) meta_refuse(meta, reading->request, error);
     meta->readings.count = 0;
 }
 
@@ -90,13 +91,13 @@ static TimeText time_text(int64_t time_us) {
 }
 
 static Error *version_not_found(const Meta *meta, int64_t as_of, const Pb__Snapshot *snapshot) {
-    Error *error = error_new(SQLSTATE_SNAPSHOT_TOO_OLD,
-                             "time travel: version not found for epoch %" PRId64
-                             "; the available range is %s to %s",
-                             as_of, time_text(snapshot->history_horizon).text,
-                             time_text(snapshot->now).text);
+    Error *error = error_new(
+        SQLSTATE_SNAPSHOT_TOO_OLD,
+        "time travel: version not found for epoch %" PRId64 "; the available range is %s to %s",
+        as_of, time_text(snapshot->history_horizon).text, time_text(snapshot->now).text);
     if (retention_us(meta))
-        return error_hint(error, "History is kept for time_travel_retention_ms, from when that was set.");
+        return error_hint(error,
+                          "History is kept for time_travel_retention_ms, from when that was set.");
     return error_hint(error, "Time travel is off. ALTER SYSTEM SET time_travel_retention_ms = "
                              "86400000 keeps a day of history from then on.");
 }
@@ -164,7 +165,7 @@ void snapshots_announce(Meta *meta) {
 
     Epoch *pinned = committed.pinned_epochs = ARENA_ARRAY(&arena, Epoch, meta->pins.count);
     size_t pins = 0;
-    MAP_EACH(Pin, pin, &meta->pins) {
+    MAP_EACH (Pin, pin, &meta->pins) {
         pinned[pins++] = pin->epoch;
         committed.history_horizon = MIN(committed.history_horizon, pin->oldest_as_of);
     }

@@ -1,4 +1,5 @@
-/* The inside of meta's state machine, shared by the files that make it up. README.md has the rules. */
+/* The inside of meta's state machine, shared by the files that make it up. README.md has the rules.
+ */
 #pragma once
 
 #include "common/placement.h"
@@ -222,5 +223,6 @@ bool ddl_turns_history_on(const Meta *meta);
 void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *changes);
 /* Refuses the request in progress if there is an error, and else answers it. */
 void ddl_end(Meta *meta, const Error *error);
-/* Refuses all requests, or only creations: the others are then left to ddl_begin_without_barrier. */
+/* Refuses all requests, or only creations: the others are then left to ddl_begin_without_barrier.
+ */
 void ddl_refuse_all(Meta *meta, const Error *error, bool only_creations);

@@ -7,7 +7,7 @@
 static void answer_waiters(Meta *meta, OpenEpoch *epoch) {
     casualties_add(&meta->of_sources, &epoch->of_sources);
     Pb__Casualties of_sources = meta->of_sources;
-    VEC_EACH(waiter, &epoch->waiters) {
+    VEC_EACH (waiter, &epoch->waiters) {
         const Pb__Envelope *request = waiter->request->envelope;
         if (request->body_case == PB__ENVELOPE__BODY_FLUSH && request->flush->sources) {
             waiter->casualties = of_sources;
@@ -85,9 +85,9 @@ void transactions_store_generation(Meta *meta, bool with_ddl) {
 
 static void write_epoch(Meta *meta, const ShardEditor *editor, const OpenEpoch *epoch) {
     editor->state->epoch = epoch->epoch;
-    VEC_EACH(delta, &epoch->deltas) shards_add_delta(editor, delta);
-    VEC_EACH(mark, &epoch->raised) changes_put_watermark(editor->changes, mark);
-    VEC_EACH(id, &epoch->forgotten) changes_delete_watermark(editor->changes, *id);
+    VEC_EACH (delta, &epoch->deltas) shards_add_delta(editor, delta);
+    VEC_EACH (mark, &epoch->raised) changes_put_watermark(editor->changes, mark);
+    VEC_EACH (id, &epoch->forgotten) changes_delete_watermark(editor->changes, *id);
     if (epoch->ends_ddl) write_ddl(meta, editor, epoch->epoch);
 }
 
@@ -132,14 +132,16 @@ static int64_t run_chores(Meta *meta) {
         meta->vacuum_us = now_us;
         // Nodes drop history only behind a stored horizon. Any transaction stores it.
         int64_t stored = meta->records.state->history_horizon;
-        if (stored < meta->last_change && stored < snapshots_horizon(meta)) meta->wants_write = true;
+        if (stored < meta->last_change && stored < snapshots_horizon(meta))
+            meta->wants_write = true;
     }
     int64_t listing_interval_us = meta_param(meta, PARAM_FULL_GC_INTERVAL_SEC) * 1000000;
     bool relists = now_us >= meta->relisting_us;
     if (relists) meta->relisting_us = INT64_MAX;
     if (relists || now_us >= meta->listing_us + listing_interval_us) sweep_orphans(meta);
 
-    int64_t due_us = MIN(meta->vacuum_us + vacuum_interval_us, meta->listing_us + listing_interval_us);
+    int64_t due_us =
+        MIN(meta->vacuum_us + vacuum_interval_us, meta->listing_us + listing_interval_us);
     return MIN(due_us, meta->relisting_us);
 }
 
@@ -159,7 +161,7 @@ static void succeed(Meta *meta) {
     uint64_t generation_before = meta->records.state->generation;
     Sweep *sweep = transaction->has_base ? NEW(Sweep) : NULL;
     if (sweep) sweep->superseded = copy_version(meta, sweep);
-    VEC_EACH(change, &transaction->changes.list) CHECK(!records_apply(&meta->records, change));
+    VEC_EACH (change, &transaction->changes.list) CHECK(!records_apply(&meta->records, change));
 
     publish(meta, transaction->epochs);
     if (transaction->has_ddl) ddl_end(meta, NULL);

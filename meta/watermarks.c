@@ -40,18 +40,18 @@ void watermarks_raise(Meta *meta, OpenEpoch *epoch, Pb__SharedWatermark *const *
 }
 
 void watermarks_forget_dropped(Meta *meta, OpenEpoch *epoch) {
-    MAP_EACH(SharedState, state, &meta->watermarks) {
+    MAP_EACH (SharedState, state, &meta->watermarks) {
         TableId id = LOAD(TableId, map_key(&meta->watermarks, state).data);
         if (!ddl_is_live(meta, table_relation(id))) vec_push(&epoch->forgotten, id);
     }
-    VEC_EACH(id, &epoch->forgotten) {
+    VEC_EACH (id, &epoch->forgotten) {
         map_remove(&meta->watermarks, map_get(&meta->watermarks, KEY_OF(*id)));
     }
 }
 
 void watermarks_send(Meta *meta, Pb__Barrier *barrier, Arena *arena) {
     barrier->watermarks = ARENA_ARRAY(arena, Pb__SharedWatermark *, meta->unsent.count);
-    VEC_EACH(id, &meta->unsent) {
+    VEC_EACH (id, &meta->unsent) {
         SharedState *state = map_get(&meta->watermarks, KEY_OF(*id));
         if (!state) continue; // forgotten since it rose
         state->is_unsent = false;

@@ -120,7 +120,8 @@ static const char *delimiter_name(const char *delimiter, char name[static 2]) {
 static Error *fault_of_record(const CsvDecoder *csv, Str spelt, CsvRecord record) {
     size_t expected = csv->layout.cells.count;
     bool is_broken = csv_is_broken(record.quoting);
-    char other = is_broken || record.cells < expected ? other_delimiter(csv, spelt, record.cells) : 0;
+    char other =
+        is_broken || record.cells < expected ? other_delimiter(csv, spelt, record.cells) : 0;
     if (other)
         return error_new(SQLSTATE_BAD_FILE_FORMAT,
                          "the fields seem to be separated by '%s', but the delimiter is '%s'",

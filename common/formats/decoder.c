@@ -111,8 +111,8 @@ size_t decoder_whole_records(const Decoder *decoder, Str text) {
 }
 
 size_t decoder_first_line(const Decoder *decoder, Str text) {
-    const char *end =
-        decoder->format.encoding == ENCODING_CSV ? scan_line(text.data) : rawmemchr(text.data, '\n');
+    const char *end = decoder->format.encoding == ENCODING_CSV ? scan_line(text.data)
+                                                               : rawmemchr(text.data, '\n');
     size_t length = end - text.data;
     return length < text.length ? length + 1 : 0;
 }

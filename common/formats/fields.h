@@ -60,7 +60,8 @@ typedef enum Likeness {
 } Likeness;
 
 void decoder_index_names(Decoder *decoder);
-/* The field that is most like the name, and at least `*likeness`, which is then updated; or NULL. */
+/* The field that is most like the name, and at least `*likeness`, which is then updated; or NULL.
+ */
 Field *decoder_find_field(const Decoder *decoder, Str name, Likeness *likeness);
 
 static inline bool decoder_has_room(const Decoder *decoder) {

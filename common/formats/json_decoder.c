@@ -168,13 +168,13 @@ static void set_missing_to_null(JsonDecoder *json) {
 
 static const char *reject_malformed(JsonDecoder *json, const char *line) {
     const char *end = rawmemchr(line, '\n');
-    Error *reason = json_skip_blanks(json->fault.at) == end
-                        ? error_new(SQLSTATE_INVALID_TEXT_REPRESENTATION,
-                                    "invalid JSON: the line ends before its object does; each "
-                                    "object must be on one line")
-                        : error_new(SQLSTATE_INVALID_TEXT_REPRESENTATION,
-                                    "invalid JSON at byte %td: %s", json->fault.at - line + 1,
-                                    json->fault.what);
+    Error *reason =
+        json_skip_blanks(json->fault.at) == end
+            ? error_new(SQLSTATE_INVALID_TEXT_REPRESENTATION,
+                        "invalid JSON: the line ends before its object does; each "
+                        "object must be on one line")
+            : error_new(SQLSTATE_INVALID_TEXT_REPRESENTATION, "invalid JSON at byte %td: %s",
+                        json->fault.at - line + 1, json->fault.what);
     decoder_reject(&json->base, (Str){line, end - line}, reason);
     return end + 1;
 }

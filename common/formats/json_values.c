@@ -19,7 +19,8 @@ static void set_time_since_1970(Decoder *decoder, Field *field, Str number) {
     static const long double year_1 = -62135596800e6L, year_10000 = 253402300800e6L;
     TimeMode mode = decoder->format.time_mode;
     if (mode == TIME_MODE_UTC_STRING) {
-        field_refuse(decoder, field, number, "is a number, but the handling mode takes only strings");
+        field_refuse(decoder, field, number,
+                     "is a number, but the handling mode takes only strings");
         return;
     }
     uint64_t whole;
@@ -65,7 +66,8 @@ static void set_string(Decoder *decoder, Field *field, JsonString string) {
 
 const char *json_decode_value(Decoder *decoder, Field *field, const char *at, JsonFault *fault) {
     JsonString string;
-    const char *end = *at == '"' ? json_read_string(at, &string, fault) : json_skip_value(at, fault);
+    const char *end =
+        *at == '"' ? json_read_string(at, &string, fault) : json_skip_value(at, fault);
     if (!end) return NULL;
     Str value = {at, end - at};
     bool is_number = *at == '-' || is_digit(*at);

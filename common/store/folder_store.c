@@ -39,8 +39,8 @@ static Error *link_synced(const char *from, const char *to) {
 }
 
 /* The object is the file `source` or, if that is NULL, the parts. */
-static Error *try_publish(ObjectStore *store, const char *name, const char *source, const Str *parts,
-                      size_t count) {
+static Error *try_publish(ObjectStore *store, const char *name, const char *source,
+                          const Str *parts, size_t count) {
     AUTO(mem_free) char *path = path_of(store, name);
     AUTO(mem_free) char *folder = folder_of(path);
     AUTO(mem_free) char *unfinished = mem_printf("%s" UNFINISHED_SUFFIX, path);

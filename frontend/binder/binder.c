@@ -11,7 +11,8 @@ Binder binder_new(const BindContext *context, Reads *reads, ChunkVec *held) {
         .plan = ARENA_NEW(arena, Plan, .arena = arena, .zone = context->eval.zone),
         .reads = reads,
         .held = held,
-        .placeholders = context->describes ? ARENA_ARRAY(arena, Expr, context->parameter_count) : NULL,
+        .placeholders =
+            context->describes ? ARENA_ARRAY(arena, Expr, context->parameter_count) : NULL,
     };
 }
 
@@ -24,9 +25,10 @@ void binder_finish(Binder *binder) {
 Error *binder_grow(Binder *binder, size_t parts, int position) {
     binder->parts += parts;
     if (binder->parts <= STATEMENT_PARTS_MAX) return NULL;
-    return error_detail(error_at(position, SQLSTATE_STATEMENT_TOO_COMPLEX, "the statement is too complex"),
-                        "It has more than %d expressions and columns, counting each use of a WITH query.",
-                        STATEMENT_PARTS_MAX);
+    return error_detail(
+        error_at(position, SQLSTATE_STATEMENT_TOO_COMPLEX, "the statement is too complex"),
+        "It has more than %d expressions and columns, counting each use of a WITH query.",
+        STATEMENT_PARTS_MAX);
 }
 
 Error *binder_descend(Binder *binder, int position) {
@@ -61,17 +63,21 @@ Error *check_user_schema(const QualifiedName *name) {
         return error_at(name->position, SQLSTATE_INSUFFICIENT_PRIVILEGE,
                         "permission denied for system schema \"%s\"", name->schema);
     }
-    return error_at(name->position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist", name->schema);
+    return error_at(name->position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist",
+                    name->schema);
 }
 
-Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name, const Pb__Relation **out) {
+Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name,
+                          const Pb__Relation **out) {
     TRY(check_user_schema(name));
     *out = catalog_find(catalog, name->name);
     if (*out) return NULL;
-    Error *error = error_at(name->position, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", name->name);
+    Error *error = error_at(name->position, SQLSTATE_UNDEFINED_TABLE,
+                            "relation \"%s\" does not exist", name->name);
     const Pb__Catalog *contents = catalog_contents(catalog);
     Spelling spelling = {.typed = name->name};
-    for (size_t i = 0; i < contents->n_relations; i++) spelling_offer(&spelling, contents->relations[i]->name);
+    for (size_t i = 0; i < contents->n_relations; i++)
+        spelling_offer(&spelling, contents->relations[i]->name);
     return spelling.best ? error_hint(error, "Perhaps you meant \"%s\".", spelling.best) : error;
 }
 
@@ -84,8 +90,10 @@ Error *bind_query(const BindContext *context, const AstQuery *query, BoundQuery 
     binder_finish(&binder);
     out->plan = binder.plan;
     out->names = output.names.items;
-    out->schema = (Schema){ARENA_ARRAY(binder.arena, const Type *, output.values.count), output.values.count};
-    for (size_t i = 0; i < out->schema.width; i++) out->schema.types[i] = output.values.items[i]->type;
+    out->schema =
+        (Schema){ARENA_ARRAY(binder.arena, const Type *, output.values.count), output.values.count};
+    for (size_t i = 0; i < out->schema.width; i++)
+        out->schema.types[i] = output.values.items[i]->type;
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* What the files of the binder share. README.md has the terms and the rules. */
 #pragma once
 
+#include "common/expr/resolve.h"
 #include "frontend/binder/binder.h"
 
 typedef struct ScopeColumn {
@@ -95,13 +96,15 @@ bool name_is_among(const char *name, const char *const *names);
 MUST_USE Error *scope_resolve(const Binder *binder, const Scope *scope, const Ast *column,
                               const ScopeColumn **out);
 /* The column of this name, or NULL. `table` may be NULL. Fails if there are several. */
-MUST_USE Error *scope_find(const Scope *scope, const char *table, Name name, const ScopeColumn **out);
+MUST_USE Error *scope_find(const Scope *scope, const char *table, Name name,
+                           const ScopeColumn **out);
 /* Adds the columns that an AST_STAR stands for. */
 MUST_USE Error *scope_expand(Binder *binder, const Scope *scope, const Ast *star, Output *output);
 /* Puts all the columns under one table name, which may be NULL, and renames the first ones. */
 MUST_USE Error *scope_rename(Binder *binder, Scope *scope, const char *table, AstNameVec columns);
 /* The leading columns of a scan of `relation`, under its name. */
-MUST_USE Error *scope_of_relation(Binder *binder, const Pb__Relation *relation, const Rel *scan, Scope *out);
+MUST_USE Error *scope_of_relation(Binder *binder, const Pb__Relation *relation, const Rel *scan,
+                                  Scope *out);
 /* All columns of a Rel, by the names that the plan has for them. */
 Input input_of_rel(Binder *binder, Rel *rel);
 
@@ -112,11 +115,14 @@ MUST_USE Error *bind_expr(Binder *binder, const Clause *clause, const Ast *ast, 
 MUST_USE Error *bind_exprs(Binder *binder, const Clause *clause, AstVec asts, ExprVec *out);
 MUST_USE Error *bind_condition(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 /* The same for an operand that the result holds `uses` times. */
-MUST_USE Error *bind_shared(Binder *binder, const Clause *clause, const Ast *ast, size_t uses, Expr **out);
+MUST_USE Error *bind_shared(Binder *binder, const Clause *clause, const Ast *ast, size_t uses,
+                            Expr **out);
 /* resolve_call, which here also infers the types of parameters. */
-MUST_USE Error *build_call(Binder *binder, int position, const char *name, ExprVec arguments, Expr **out);
+MUST_USE Error *build_call(Binder *binder, int position, const char *name, ExprVec arguments,
+                           Expr **out);
 /* `EXPRS(binder, a, b)` */
-#define EXPRS(binder, ...) exprs_of(binder, (Expr *[]){__VA_ARGS__}, COUNT_OF(((Expr *[]){__VA_ARGS__})))
+#define EXPRS(binder, ...)                                                                         \
+    exprs_of(binder, (Expr *[]){__VA_ARGS__}, COUNT_OF(((Expr *[]){__VA_ARGS__})))
 ExprVec exprs_of(Binder *binder, Expr *const *exprs, size_t count);
 /* The AND or OR of one or more conditions. */
 Expr *build_junction(Binder *binder, ExprKind kind, ExprVec conditions);
@@ -136,13 +142,15 @@ DeclaredType column_type(const Pb__ColumnDef *column);
 /* Rounds a numeric to its declared scale, and has it fail if it is too large. */
 MUST_USE Error *fit_to_type(Binder *binder, DeclaredType type, Expr **value);
 /* Casts in place. */
-MUST_USE Error *coerce(Binder *binder, int position, const Type *to, CastContext context, Expr **value);
+MUST_USE Error *coerce(Binder *binder, int position, const Type *to, CastContext context,
+                       Expr **value);
 /* Makes a constant without a type a varchar. */
 MUST_USE Error *coerce_untyped(Binder *binder, Expr **value);
 /* Casts all the values to their common type. `what` names the construct. */
 MUST_USE Error *coerce_alike(Binder *binder, int position, const char *what, ExprVec values);
 /* Casts a value that is to be stored in a column. */
-MUST_USE Error *coerce_to_column(Binder *binder, int position, const Pb__ColumnDef *column, Expr **value);
+MUST_USE Error *coerce_to_column(Binder *binder, int position, const Pb__ColumnDef *column,
+                                 Expr **value);
 MUST_USE Error *bind_for_column(Binder *binder, const Clause *clause, const Ast *ast,
                                 const Pb__ColumnDef *column, Expr **out);
 MUST_USE Error *bind_cast(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
@@ -175,9 +183,11 @@ struct Grouping {
 MUST_USE Error *bind_aggregate(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 MUST_USE Error *grouping_add_key(Binder *binder, Grouping *grouping, int position, Expr *key);
 /* Makes an expression of the input's columns one of the columns of `aggregate`. */
-MUST_USE Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggregate, Expr **value);
+MUST_USE Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggregate,
+                               Expr **value);
 /* A call that the binder makes by itself. */
-MUST_USE Error *build_aggregate_call(Binder *binder, const char *name, ExprVec arguments, RelCall *out);
+MUST_USE Error *build_aggregate_call(Binder *binder, const char *name, ExprVec arguments,
+                                     RelCall *out);
 
 /* --- query.c --- */
 
@@ -204,8 +214,10 @@ typedef VEC(SortKey) SortKeyVec;
 
 /* The place in the select list that an item of GROUP BY or ORDER BY names by a number or, if
  * `by_name`, by an alias. SIZE_MAX if it does neither. */
-MUST_USE Error *find_output(const Output *output, const char *clause, const Ast *ast, bool by_name, size_t *out);
-MUST_USE Error *bind_order(Binder *binder, const Clause *clause, AstOrderVec order, Output *output, SortKeyVec *keys);
+MUST_USE Error *find_output(const Output *output, const char *clause, const Ast *ast, bool by_name,
+                            size_t *out);
+MUST_USE Error *bind_order(Binder *binder, const Clause *clause, AstOrderVec order, Output *output,
+                           SortKeyVec *keys);
 /* Sorts, and drops the values that bind_order added. */
 void output_sort(Binder *binder, Output *output, SortKeyVec keys);
 MUST_USE Error *bind_limits(Binder *binder, const AstQuery *query, Output *output);
@@ -221,15 +233,18 @@ MUST_USE Error *bind_values(Binder *binder, const AstQuery *query, Output *out);
 MUST_USE Error *check_rows(const AstQuery *values);
 /* Adds a row of values without columns, which have the schema's types, to the last chunk or a new
  * one. `rows_left` counts this one. */
-MUST_USE Error *append_row(Binder *binder, AstVec asts, Expr **values, Schema schema, size_t rows_left, ChunkVec *chunks);
+MUST_USE Error *append_row(Binder *binder, AstVec asts, Expr **values, Schema schema,
+                           size_t rows_left, ChunkVec *chunks);
 
 /* --- from.c, time_travel.c, table_function.c, windowing.c and system_relations.c --- */
 
 MUST_USE Error *bind_from(Binder *binder, const AstFrom *from, Input *out);
 /* A WITH query, a system relation or a user's relation. `as_of` may be NULL. */
-MUST_USE Error *bind_named_input(Binder *binder, const QualifiedName *name, const Ast *as_of, Input *out);
+MUST_USE Error *bind_named_input(Binder *binder, const QualifiedName *name, const Ast *as_of,
+                                 Input *out);
 /* The time to read at, or 0 for the present. */
-MUST_USE Error *bind_as_of(Binder *binder, const Pb__Relation *relation, const Ast *ast, int64_t *out);
+MUST_USE Error *bind_as_of(Binder *binder, const Pb__Relation *relation, const Ast *ast,
+                           int64_t *out);
 MUST_USE Error *bind_table_function(Binder *binder, const AstFrom *from, Input *out);
 /* generate_series() or range(). */
 MUST_USE Error *bind_series(Binder *binder, const Ast *call, Input *out);
@@ -245,8 +260,10 @@ bool is_system_schema(const char *schema);
 /* --- columns.c --- */
 
 /* Sets the columns and the watermark of a table or source, and gives its key. */
-MUST_USE Error *bind_columns(Binder *binder, const AstCreate *create, Pb__Relation *relation, ColumnList *key);
+MUST_USE Error *bind_columns(Binder *binder, const AstCreate *create, Pb__Relation *relation,
+                             ColumnList *key);
 /* Appends a column to a relation that has room for it. */
-MUST_USE Error *add_column_def(Binder *binder, Pb__Relation *relation, Name name, Pb__ColumnDef **out);
+MUST_USE Error *add_column_def(Binder *binder, Pb__Relation *relation, Name name,
+                               Pb__ColumnDef **out);
 /* The position of a column that is not hidden. */
 MUST_USE Error *find_column_def(const Pb__Relation *relation, Name name, uint32_t *out);

@@ -5,7 +5,8 @@
 typedef struct SpecialFunction SpecialFunction;
 struct SpecialFunction {
     const char *name;
-    Error *(*bind)(Binder *binder, const Clause *clause, const Ast *ast, const SpecialFunction *function, Expr **out);
+    Error *(*bind)(Binder *binder, const Clause *clause, const Ast *ast,
+                   const SpecialFunction *function, Expr **out);
     int argument_count; // -1 for one or more
     const Type *type;   // of the clock's functions
     const char *text;   // of the constant ones; NULL for the user's name
@@ -16,12 +17,14 @@ static Expr *text_constant(Binder *binder, const char *text) {
     return expr_constant(binder->arena, &type_varchar, &value);
 }
 
-static Error *bind_text(Binder *binder, UNUSED const Clause *clause, UNUSED const Ast *ast, const SpecialFunction *function, Expr **out) {
+static Error *bind_text(Binder *binder, UNUSED const Clause *clause, UNUSED const Ast *ast,
+                        const SpecialFunction *function, Expr **out) {
     *out = text_constant(binder, function->text ? function->text : binder->context->user);
     return NULL;
 }
 
-static Error *bind_clock(Binder *binder, UNUSED const Clause *clause, const Ast *ast, const SpecialFunction *function, Expr **out) {
+static Error *bind_clock(Binder *binder, UNUSED const Clause *clause, const Ast *ast,
+                         const SpecialFunction *function, Expr **out) {
     if (binder->is_stored) {
         TRY(build_call(binder, ast->position, "now", (ExprVec){0}, out));
     } else {
@@ -31,32 +34,42 @@ static Error *bind_clock(Binder *binder, UNUSED const Clause *clause, const Ast 
     return coerce(binder, ast->position, function->type, CAST_EXPLICIT, out);
 }
 
-static Error *bind_proctime(Binder *binder, const Clause *clause, const Ast *ast, UNUSED const SpecialFunction *function, Expr **out) {
-    if (clause->allows_proctime) return build_call(binder, ast->position, "proctime", (ExprVec){0}, out);
-    return error_hint(error_at(ast->position, SQLSTATE_INVALID_OBJECT_DEFINITION, "proctime() is not allowed in %s", clause->name),
+static Error *bind_proctime(Binder *binder, const Clause *clause, const Ast *ast,
+                            UNUSED const SpecialFunction *function, Expr **out) {
+    if (clause->allows_proctime)
+        return build_call(binder, ast->position, "proctime", (ExprVec){0}, out);
+    return error_hint(error_at(ast->position, SQLSTATE_INVALID_OBJECT_DEFINITION,
+                               "proctime() is not allowed in %s", clause->name),
                       "Use now(), or declare a column as `name timestamptz AS proctime()`.");
 }
 
-static Error *bind_typeof(Binder *binder, const Clause *clause, const Ast *ast, UNUSED const SpecialFunction *function, Expr **out) {
+static Error *bind_typeof(Binder *binder, const Clause *clause, const Ast *ast,
+                          UNUSED const SpecialFunction *function, Expr **out) {
     TRY(bind_expr(binder, clause, ast->arguments.items[0], out));
     *out = text_constant(binder, (*out)->type ? (*out)->type->name : "unknown");
     return NULL;
 }
 
-static Error *bind_coalesce(Binder *binder, const Clause *clause, const Ast *ast, UNUSED const SpecialFunction *function, Expr **out) {
+static Error *bind_coalesce(Binder *binder, const Clause *clause, const Ast *ast,
+                            UNUSED const SpecialFunction *function, Expr **out) {
     ExprVec values;
     TRY(bind_exprs(binder, clause, ast->arguments, &values));
     TRY(coerce_alike(binder, ast->position, "COALESCE", values));
-    *out = values.count == 1 ? values.items[0] : expr_lazy(binder->arena, EXPR_COALESCE, values.items[0]->type, values);
+    *out = values.count == 1
+               ? values.items[0]
+               : expr_lazy(binder->arena, EXPR_COALESCE, values.items[0]->type, values);
     return NULL;
 }
 
-static Error *bind_nullif(Binder *binder, const Clause *clause, const Ast *ast, UNUSED const SpecialFunction *function, Expr **out) {
+static Error *bind_nullif(Binder *binder, const Clause *clause, const Ast *ast,
+                          UNUSED const SpecialFunction *function, Expr **out) {
     Expr *value, *other, *is_equal;
     TRY(bind_shared(binder, clause, ast->arguments.items[0], 2, &value));
     TRY(bind_expr(binder, clause, ast->arguments.items[1], &other));
     TRY(build_call(binder, ast->position, "=", EXPRS(binder, value, other), &is_equal));
-    if (!value->type) TRY(coerce(binder, ast->position, other->type ? other->type : &type_varchar, CAST_IMPLICIT, &value));
+    if (!value->type)
+        TRY(coerce(binder, ast->position, other->type ? other->type : &type_varchar, CAST_IMPLICIT,
+                   &value));
     Expr *null = expr_constant(binder->arena, value->type, NULL);
     *out = expr_lazy(binder->arena, EXPR_CASE, value->type, EXPRS(binder, is_equal, null, value));
     return NULL;
@@ -84,10 +97,37 @@ static const SpecialFunction special_functions[] = {
 
 /* Those of PostgreSQL and RisingWave that need more of the engine than a kernel. */
 static const char *const unsupported_functions[] = {
-    "approx_count_distinct", "approx_percentile", "arg_max", "arg_min", "array_agg", "bit_and", "bit_or",
-    "bit_xor", "bool_and", "bool_or", "current_setting", "current_time", "every", "first_value", "grouping",
-    "json_agg", "jsonb_agg", "jsonb_object_agg", "last_value", "regexp_match", "regexp_matches", "set_config",
-    "stddev", "stddev_pop", "stddev_samp", "string_agg", "unnest", "var_pop", "var_samp", "variance", NULL,
+    "approx_count_distinct",
+    "approx_percentile",
+    "arg_max",
+    "arg_min",
+    "array_agg",
+    "bit_and",
+    "bit_or",
+    "bit_xor",
+    "bool_and",
+    "bool_or",
+    "current_setting",
+    "current_time",
+    "every",
+    "first_value",
+    "grouping",
+    "json_agg",
+    "jsonb_agg",
+    "jsonb_object_agg",
+    "last_value",
+    "regexp_match",
+    "regexp_matches",
+    "set_config",
+    "stddev",
+    "stddev_pop",
+    "stddev_samp",
+    "string_agg",
+    "unnest",
+    "var_pop",
+    "var_samp",
+    "variance",
+    NULL,
 };
 
 Error *check_plain_call(const Ast *ast) {
@@ -100,19 +140,26 @@ Error *check_plain_call(const Ast *ast) {
                         : call->ignores_nulls ? "IGNORE NULLS"
                                               : NULL;
     if (!extra) return NULL;
-    return error_at(ast->position, SQLSTATE_WRONG_OBJECT_TYPE, "%s specified, but %s is not an aggregate function", extra, ast->text);
+    return error_at(ast->position, SQLSTATE_WRONG_OBJECT_TYPE,
+                    "%s specified, but %s is not an aggregate function", extra, ast->text);
 }
 
-static Error *bind_special(Binder *binder, const Clause *clause, const Ast *ast, const SpecialFunction *function, Expr **out) {
+static Error *bind_special(Binder *binder, const Clause *clause, const Ast *ast,
+                           const SpecialFunction *function, Expr **out) {
     int count = (int)ast->arguments.count;
     if (function->argument_count < 0 ? count > 0 : count == function->argument_count)
         return function->bind(binder, clause, ast, function, out);
-    return error_at(ast->position, SQLSTATE_UNDEFINED_FUNCTION, "function %s does not take %d argument%s", ast->text, count, count == 1 ? "" : "s");
+    return error_at(ast->position, SQLSTATE_UNDEFINED_FUNCTION,
+                    "function %s does not take %d argument%s", ast->text, count,
+                    count == 1 ? "" : "s");
 }
 
-static Error *bind_series_in_select(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
+static Error *bind_series_in_select(Binder *binder, const Clause *clause, const Ast *ast,
+                                    Expr **out) {
     if (!clause->series || *clause->series) {
-        return error_hint(error_unsupported(ast->position, "a set-returning function in this place"), "Call %s in FROM.", ast->text);
+        return error_hint(
+            error_unsupported(ast->position, "a set-returning function in this place"),
+            "Call %s in FROM.", ast->text);
     }
     Input series;
     TRY(bind_series(binder, ast, &series));
@@ -130,13 +177,17 @@ static const char *registered_name(const char *name) {
 static Error *bind_scalar_call(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     const char *name = registered_name(ast->text);
     if (name_is_among(name, unsupported_functions) && !function_exists(name))
-        return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "function %s is not supported", name);
+        return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                        "function %s is not supported", name);
     TRY(check_plain_call(ast));
     for (size_t i = 0; i < COUNT_OF(special_functions); i++)
-        if (names_equal(name, special_functions[i].name)) return bind_special(binder, clause, ast, &special_functions[i], out);
-    if (names_equal(name, "generate_series") || names_equal(name, "range")) return bind_series_in_select(binder, clause, ast, out);
+        if (names_equal(name, special_functions[i].name))
+            return bind_special(binder, clause, ast, &special_functions[i], out);
+    if (names_equal(name, "generate_series") || names_equal(name, "range"))
+        return bind_series_in_select(binder, clause, ast, out);
     // date(ts) is a cast.
-    const Type *type = ast->arguments.count == 1 && !function_exists(name) ? type_by_name(name) : NULL;
+    const Type *type =
+        ast->arguments.count == 1 && !function_exists(name) ? type_by_name(name) : NULL;
     ExprVec arguments;
     TRY(bind_exprs(binder, clause, ast->arguments, &arguments));
     if (!type) return build_call(binder, ast->position, name, arguments, out);
@@ -151,5 +202,6 @@ Error *bind_call(Binder *binder, const Clause *clause, const Ast *ast, Expr **ou
     if (call->window) return error_unsupported(ast->position, "a window function");
     if (call->within_group) return error_unsupported(ast->position, "WITHIN GROUP");
     if (call->variadic) return error_unsupported(ast->position, "VARIADIC");
-    return (aggregate_exists(ast->text) ? bind_aggregate : bind_scalar_call)(binder, clause, ast, out);
+    return (aggregate_exists(ast->text) ? bind_aggregate : bind_scalar_call)(binder, clause, ast,
+                                                                             out);
 }

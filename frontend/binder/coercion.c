@@ -4,50 +4,80 @@
 
 #include <stdlib.h>
 
-enum { NUMERIC_DIGITS = 28, NUMERIC_PRECISION_MAX = 1000, REAL_BITS = 24, DOUBLE_BITS = 53, TIME_DIGITS = 6 };
+enum {
+    NUMERIC_DIGITS = 28,
+    NUMERIC_PRECISION_MAX = 1000,
+    REAL_BITS = 24,
+    DOUBLE_BITS = 53,
+    TIME_DIGITS = 6
+};
 
 static Error *unknown_type(const AstType *ast) {
     static const char *const elsewhere[] = {
-        "bigserial", "bit", "bit varying", "bpchar", "char", "character", "cidr", "inet", "json", "jsonb",
-        "macaddr", "money", "name", "oid", "point", "regclass", "regproc", "regtype", "rw_int256", "serial",
-        "smallserial", "time with time zone", "timetz", "tsvector", "uuid", "variant", "vector", "xml", NULL,
+        "bigserial",   "bit",
+        "bit varying", "bpchar",
+        "char",        "character",
+        "cidr",        "inet",
+        "json",        "jsonb",
+        "macaddr",     "money",
+        "name",        "oid",
+        "point",       "regclass",
+        "regproc",     "regtype",
+        "rw_int256",   "serial",
+        "smallserial", "time with time zone",
+        "timetz",      "tsvector",
+        "uuid",        "variant",
+        "vector",      "xml",
+        NULL,
     };
     if (name_is_among(ast->name, elsewhere))
-        return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported", ast->name);
-    return error_at(ast->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s\" does not exist", ast->name);
+        return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",
+                        ast->name);
+    return error_at(ast->position, SQLSTATE_UNDEFINED_OBJECT, "type \"%s\" does not exist",
+                    ast->name);
 }
 
 static Error *bind_numeric_modifiers(const AstType *ast, DeclaredType *out) {
     out->precision = ast->modifiers.items[0];
     out->scale = ast->modifiers.count > 1 ? ast->modifiers.items[1] : 0;
-    if (ast->modifiers.count <= 2 && out->precision >= 1 && out->precision <= NUMERIC_PRECISION_MAX &&
-        abs(out->scale) <= NUMERIC_PRECISION_MAX)
+    if (ast->modifiers.count <= 2 && out->precision >= 1 &&
+        out->precision <= NUMERIC_PRECISION_MAX && abs(out->scale) <= NUMERIC_PRECISION_MAX)
         return NULL;
-    return error_hint(error_at(ast->position, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid NUMERIC type modifier"),
-                      "Write numeric(precision, scale), with a precision between 1 and %d.", NUMERIC_PRECISION_MAX);
+    return error_hint(
+        error_at(ast->position, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid NUMERIC type modifier"),
+        "Write numeric(precision, scale), with a precision between 1 and %d.",
+        NUMERIC_PRECISION_MAX);
 }
 
 static Error *bind_modifiers(const AstType *ast, DeclaredType *out) {
     const Type *type = out->type;
     int first = ast->modifiers.items[0];
     if (type == &type_numeric) return bind_numeric_modifiers(ast, out);
-    if (ast->modifiers.count == 1 && names_equal(ast->name, "float") && first >= 1 && first <= DOUBLE_BITS) {
+    if (ast->modifiers.count == 1 && names_equal(ast->name, "float") && first >= 1 &&
+        first <= DOUBLE_BITS) {
         out->type = first <= REAL_BITS ? &type_real : &type_double;
         return NULL;
     }
     if (type == &type_varchar)
-        return error_hint(error_unsupported(ast->position, "a limit on the length of a string"), "Write varchar without a length.");
-    if (type != &type_time && type != &type_timestamp && type != &type_timestamptz && type != &type_interval)
-        return error_at(ast->position, SQLSTATE_SYNTAX_ERROR, "invalid type modifier for type \"%s\"", ast->name);
+        return error_hint(error_unsupported(ast->position, "a limit on the length of a string"),
+                          "Write varchar without a length.");
+    if (type != &type_time && type != &type_timestamp && type != &type_timestamptz &&
+        type != &type_interval)
+        return error_at(ast->position, SQLSTATE_SYNTAX_ERROR,
+                        "invalid type modifier for type \"%s\"", ast->name);
     if (ast->modifiers.count == 1 && first == TIME_DIGITS) return NULL;
-    return error_hint(error_unsupported(ast->position, "a precision other than microseconds"), "Write the type without a precision.");
+    return error_hint(error_unsupported(ast->position, "a precision other than microseconds"),
+                      "Write the type without a precision.");
 }
 
 Error *bind_type(const AstType *ast, DeclaredType *out) {
-    static const char *const nested[] = {
-        [AST_TYPE_ARRAY] = "an array type", [AST_TYPE_STRUCT] = "a struct type", [AST_TYPE_MAP] = "a map type"};
+    static const char *const nested[] = {[AST_TYPE_ARRAY] = "an array type",
+                                         [AST_TYPE_STRUCT] = "a struct type",
+                                         [AST_TYPE_MAP] = "a map type"};
     if (ast->kind != AST_TYPE_NAMED) return error_unsupported(ast->position, nested[ast->kind]);
-    if (ast->unit) return error_unsupported(ast->position, "an interval qualifier on anything but a quoted constant");
+    if (ast->unit)
+        return error_unsupported(ast->position,
+                                 "an interval qualifier on anything but a quoted constant");
     *out = (DeclaredType){type_by_name(ast->name)};
     if (!out->type) return unknown_type(ast);
     return ast->modifiers.count ? bind_modifiers(ast, out) : NULL;
@@ -68,7 +98,8 @@ Error *fit_to_type(Binder *binder, DeclaredType type, Expr **value) {
 static const Type **parameter_type_of(const Binder *binder, const Expr *value) {
     if (!binder->placeholders) return NULL;
     size_t index = ((uintptr_t)value - (uintptr_t)binder->placeholders) / sizeof *value;
-    return index < binder->context->parameter_count ? &binder->context->parameter_types[index] : NULL;
+    return index < binder->context->parameter_count ? &binder->context->parameter_types[index]
+                                                    : NULL;
 }
 
 void infer_parameter(Binder *binder, const Expr *value, const Type *type) {
@@ -81,7 +112,8 @@ Error *bind_parameter(Binder *binder, UNUSED const Clause *clause, const Ast *as
     size_t index = ast->number - 1;
     if (binder->is_stored) return error_unsupported(ast->position, "a parameter in CREATE");
     if (index >= context->parameter_count)
-        return error_at(ast->position, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%zu", ast->number);
+        return error_at(ast->position, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%zu",
+                        ast->number);
     if (!context->describes) {
         *out = context->parameter_values[index];
     } else if (context->parameter_types[index]) {
@@ -96,7 +128,8 @@ Error *bind_parameter(Binder *binder, UNUSED const Clause *clause, const Ast *as
 Error *coerce(Binder *binder, int position, const Type *to, CastContext context, Expr **value) {
     if ((*value)->type == to) return NULL;
     infer_parameter(binder, *value, to);
-    return error_locate(resolve_cast(binder->arena, binder->zone, *value, to, context, value), position);
+    return error_locate(resolve_cast(binder->arena, binder->zone, *value, to, context, value),
+                        position);
 }
 
 Error *coerce_untyped(Binder *binder, Expr **value) {
@@ -144,7 +177,8 @@ static bool is_whole(const Ast *number) {
 }
 
 Error *bind_number(Binder *binder, UNUSED const Clause *clause, const Ast *ast, Expr **out) {
-    if (is_whole(ast) && (try_parse_constant(binder, ast, &type_integer, out) || try_parse_constant(binder, ast, &type_bigint, out)))
+    if (is_whole(ast) && (try_parse_constant(binder, ast, &type_integer, out) ||
+                          try_parse_constant(binder, ast, &type_bigint, out)))
         return NULL;
     // A numeric would overflow, or lose every digit.
     const char *exponent = strpbrk(ast->text, "eE");
@@ -155,9 +189,11 @@ Error *bind_number(Binder *binder, UNUSED const Clause *clause, const Ast *ast, 
 
 /* Reads a number straight as the type that it is meant for, where a cast would give the same. This
  * spares a large INSERT a call for each value. */
-static Error *bind_towards(Binder *binder, const Clause *clause, const Ast *ast, const Type *type, Expr **out) {
+static Error *bind_towards(Binder *binder, const Clause *clause, const Ast *ast, const Type *type,
+                           Expr **out) {
     if (ast->kind == AST_NUMBER) {
-        bool is_exact = type == &type_smallint || type == &type_integer || type == &type_bigint || type == &type_numeric;
+        bool is_exact = type == &type_smallint || type == &type_integer || type == &type_bigint ||
+                        type == &type_numeric;
         bool is_float = type == &type_real || type == &type_double;
         bool is_zero = !strpbrk(ast->text, "123456789"); // whose sign a float would keep
         if (((is_exact && is_whole(ast)) || (is_float && !is_zero)) &&
@@ -167,7 +203,8 @@ static Error *bind_towards(Binder *binder, const Clause *clause, const Ast *ast,
     return bind_expr(binder, clause, ast, out);
 }
 
-Error *bind_for_column(Binder *binder, const Clause *clause, const Ast *ast, const Pb__ColumnDef *column, Expr **out) {
+Error *bind_for_column(Binder *binder, const Clause *clause, const Ast *ast,
+                       const Pb__ColumnDef *column, Expr **out) {
     TRY(bind_towards(binder, clause, ast, type_by_id(column->type), out));
     return coerce_to_column(binder, ast->position, column, out);
 }
@@ -176,13 +213,15 @@ Error *bind_cast(Binder *binder, const Clause *clause, const Ast *ast, Expr **ou
     const Ast *operand = ast->arguments.items[0];
     if (ast->type->unit && operand->kind == AST_STRING) {
         Interval interval;
-        TRY(error_locate(interval_parse_in_unit(str_of(operand->text), ast->type->unit, &interval), operand->position));
+        TRY(error_locate(interval_parse_in_unit(str_of(operand->text), ast->type->unit, &interval),
+                         operand->position));
         *out = expr_constant(binder->arena, &type_interval, &interval);
         return NULL;
     }
     DeclaredType declared;
     TRY(bind_type(ast->type, &declared));
     TRY(bind_towards(binder, clause, operand, declared.type, out));
-    TRY(coerce(binder, (*out)->type ? ast->position : operand->position, declared.type, CAST_EXPLICIT, out));
+    TRY(coerce(binder, (*out)->type ? ast->position : operand->position, declared.type,
+               CAST_EXPLICIT, out));
     return fit_to_type(binder, declared, out);
 }

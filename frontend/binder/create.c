@@ -5,8 +5,9 @@
 #include <strings.h>
 
 static Error *refuse_option(const AstOption *option, const Pb__Relation *relation) {
-    return error_at(option->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "option \"%s\" is not supported for a %s",
-                    option->name, relation_kind_name(relation->kind));
+    return error_at(option->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                    "option \"%s\" is not supported for a %s", option->name,
+                    relation_kind_name(relation->kind));
 }
 
 static Error *bind_table(Binder *binder, const AstCreate *create, BoundCreate *out) {
@@ -19,7 +20,8 @@ static Error *bind_table(Binder *binder, const AstCreate *create, BoundCreate *o
     if (create->options.count) return refuse_option(&create->options.items[0], table);
     if (create->format.text) return error_unsupported(create->format.position, "FORMAT on a table");
     if (create->on_conflict == ON_CONFLICT_OVERWRITE && create->append_only) {
-        return error_at(create->name.position, SQLSTATE_INVALID_TABLE_DEFINITION, "an append-only table cannot overwrite rows on conflict");
+        return error_at(create->name.position, SQLSTATE_INVALID_TABLE_DEFINITION,
+                        "an append-only table cannot overwrite rows on conflict");
     }
     if (create->on_conflict == ON_CONFLICT_IGNORE && !create->append_only)
         return error_unsupported(create->name.position, "ON CONFLICT IGNORE without APPEND ONLY");
@@ -37,7 +39,8 @@ static Pb__Option **options_to_proto(Arena *arena, AstOptionVec options) {
     return protos;
 }
 
-static Pb__SourceSpec *build_source_spec(Arena *arena, const AstCreate *create, const Pb__Relation *source) {
+static Pb__SourceSpec *build_source_spec(Arena *arena, const AstCreate *create,
+                                         const Pb__Relation *source) {
     Pb__SourceSpec *spec = PB_NEW(arena, source_spec);
     spec->name = source->name;
     spec->n_options = create->options.count;
@@ -66,10 +69,14 @@ static Pb__SourceSpec *build_source_spec(Arena *arena, const AstCreate *create, 
 
 static Error *bind_source(Binder *binder, const AstCreate *create, BoundCreate *out) {
     Pb__Relation *source = out->relation;
-    if (create->primary_key.count) return error_unsupported(create->primary_key.items[0].position, "a primary key on a source");
-    if (create->on_conflict) return error_unsupported(create->name.position, "ON CONFLICT on a source");
+    if (create->primary_key.count)
+        return error_unsupported(create->primary_key.items[0].position,
+                                 "a primary key on a source");
+    if (create->on_conflict)
+        return error_unsupported(create->name.position, "ON CONFLICT on a source");
     if (create->format.text && !names_equal(create->format.text, "plain")) {
-        return error_hint(error_at(create->format.position, SQLSTATE_FEATURE_NOT_SUPPORTED, "format \"%s\" is not supported", create->format.text),
+        return error_hint(error_at(create->format.position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                                   "format \"%s\" is not supported", create->format.text),
                           "Use FORMAT PLAIN.");
     }
     source->append_only = true;
@@ -79,12 +86,14 @@ static Error *bind_source(Binder *binder, const AstCreate *create, BoundCreate *
 }
 
 /* Binds the query of a view or sink, and gives the names of its columns. */
-static Error *bind_defining_query(Binder *binder, const AstCreate *create, BoundCreate *out, NameVec *names) {
+static Error *bind_defining_query(Binder *binder, const AstCreate *create, BoundCreate *out,
+                                  NameVec *names) {
     Output output;
     TRY(bind_output(binder, create->query, &output));
     AstNameVec given = create->column_names;
     if (given.count > output.names.count)
-        return error_at(given.items[output.names.count].position, SQLSTATE_SYNTAX_ERROR, "too many column names were specified");
+        return error_at(given.items[output.names.count].position, SQLSTATE_SYNTAX_ERROR,
+                        "too many column names were specified");
     for (size_t i = 0; i < given.count; i++) output.names.items[i] = given.items[i].text;
     TRY(output_project(binder, &output, &out->query));
     out->query->position = create->query->position;
@@ -101,7 +110,8 @@ static Error *bind_view(Binder *binder, const AstCreate *create, BoundCreate *ou
     view->columns = ARENA_ARRAY(binder->arena, Pb__ColumnDef *, names.count);
     for (size_t i = 0; i < names.count; i++) {
         Pb__ColumnDef *column;
-        Error *error = add_column_def(binder, view, (Name){names.items[i], create->query->position}, &column);
+        Error *error =
+            add_column_def(binder, view, (Name){names.items[i], create->query->position}, &column);
         if (error) return error_hint(error, "Give each column of the view its own name with AS.");
         column->type = rel_column(binder->plan, out->query, i)->type->id;
     }
@@ -112,10 +122,13 @@ static Error *bind_view(Binder *binder, const AstCreate *create, BoundCreate *ou
 static Error *check_blackhole_option(const AstOption *option, const Pb__Relation *sink) {
     if (names_equal(option->name, "connector")) return NULL;
     if (names_equal(option->name, "force_append_only"))
-        return error_locate(type_boolean.parse(str_of(option->value), NULL, &(bool){false}), option->position);
+        return error_locate(type_boolean.parse(str_of(option->value), NULL, &(bool){false}),
+                            option->position);
     if (!names_equal(option->name, "type")) return refuse_option(option, sink);
-    if (name_is_among(option->value, (const char *[]){"append-only", "upsert", "debezium", NULL})) return NULL;
-    return error_hint(error_at(option->position, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid type of sink \"%s\"", option->value),
+    if (name_is_among(option->value, (const char *[]){"append-only", "upsert", "debezium", NULL}))
+        return NULL;
+    return error_hint(error_at(option->position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                               "invalid type of sink \"%s\"", option->value),
                       "The types are 'append-only', 'upsert' and 'debezium'.");
 }
 
@@ -126,12 +139,17 @@ static Error *bind_sink(Binder *binder, const AstCreate *create, BoundCreate *ou
         if (!names_equal(option->name, "connector")) continue;
         connector = option;
         if (strcasecmp(option->value, "blackhole") == 0) continue;
-        return error_hint(error_at(option->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "connector \"%s\" is not supported for a sink", option->value), hint);
+        return error_hint(error_at(option->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                                   "connector \"%s\" is not supported for a sink", option->value),
+                          hint);
     }
     if (!connector)
-        return error_hint(error_at(create->name.position, SQLSTATE_INVALID_PARAMETER_VALUE, "a sink needs the option \"connector\""), hint);
+        return error_hint(error_at(create->name.position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                                   "a sink needs the option \"connector\""),
+                          hint);
     VEC_EACH (option, &create->options) TRY(check_blackhole_option(option, out->relation));
-    if (create->format.text) return error_unsupported(create->format.position, "FORMAT on a blackhole sink");
+    if (create->format.text)
+        return error_unsupported(create->format.position, "FORMAT on a blackhole sink");
     return bind_defining_query(binder, create, out, &(NameVec){0});
 }
 
@@ -146,7 +164,8 @@ Error *bind_create(const BindContext *context, const Statement *statement, Bound
     const AstCreate *create = statement->create;
     TRY(check_user_schema(&create->name));
     if (catalog_find(context->catalog, create->name.name))
-        return error_at(create->name.position, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists", create->name.name);
+        return error_at(create->name.position, SQLSTATE_DUPLICATE_TABLE,
+                        "relation \"%s\" already exists", create->name.name);
     Reads reads = {0};
     Binder binder = binder_new(context, &reads, &out->held);
     binder.is_stored = true;

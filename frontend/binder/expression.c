@@ -12,7 +12,8 @@ Expr *build_junction(Binder *binder, ExprKind kind, ExprVec conditions) {
 }
 
 Error *build_call(Binder *binder, int position, const char *name, ExprVec arguments, Expr **out) {
-    ExprVec given = binder->placeholders ? exprs_of(binder, arguments.items, arguments.count) : (ExprVec){0};
+    ExprVec given =
+        binder->placeholders ? exprs_of(binder, arguments.items, arguments.count) : (ExprVec){0};
     TRY(error_locate(resolve_call(binder->arena, binder->zone, name, arguments, out), position));
     for (size_t i = 0; i < given.count && i < (*out)->arguments.count; i++)
         infer_parameter(binder, given.items[i], (*out)->arguments.items[i]->type);
@@ -29,16 +30,19 @@ Error *evaluate(Binder *binder, const char *clause, int position, Expr **value) 
         *value = expr_constant(binder->arena, (*value)->type, NULL);
         return NULL;
     }
-    return error_locate(expr_eval_constant(binder->arena, *value, &binder->context->eval, value), position);
+    return error_locate(expr_eval_constant(binder->arena, *value, &binder->context->eval, value),
+                        position);
 }
 
 Error *bind_exprs(Binder *binder, const Clause *clause, AstVec asts, ExprVec *out) {
     *out = (ExprVec){ARENA_ARRAY(binder->arena, Expr *, asts.count), asts.count, asts.count};
-    for (size_t i = 0; i < asts.count; i++) TRY(bind_expr(binder, clause, asts.items[i], &out->items[i]));
+    for (size_t i = 0; i < asts.count; i++)
+        TRY(bind_expr(binder, clause, asts.items[i], &out->items[i]));
     return NULL;
 }
 
-static Error *bind_boolean_argument(Binder *binder, const Clause *clause, const char *of, const Ast *ast, Expr **out) {
+static Error *bind_boolean_argument(Binder *binder, const Clause *clause, const char *of,
+                                    const Ast *ast, Expr **out) {
     TRY(bind_expr(binder, clause, ast, out));
     if ((*out)->type && (*out)->type != &type_boolean) {
         return error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH,
@@ -61,27 +65,35 @@ Error *bind_shared(Binder *binder, const Clause *clause, const Ast *ast, size_t 
     return binder_grow(binder, (binder->parts - parts_before) * (uses - 1), ast->position);
 }
 
-static Error *bind_literal(Binder *binder, UNUSED const Clause *clause, const Ast *ast, Expr **out) {
-    if (ast->kind == AST_BOOLEAN) *out = expr_constant(binder->arena, &type_boolean, &ast->flag);
-    else if (ast->kind == AST_NULL) *out = ARENA_NEW(binder->arena, Expr, .kind = EXPR_CONSTANT, .is_null = true);
-    else *out = ARENA_NEW(binder->arena, Expr, .kind = EXPR_CONSTANT, .value.str = str_of(ast->text));
+static Error *bind_literal(Binder *binder, UNUSED const Clause *clause, const Ast *ast,
+                           Expr **out) {
+    if (ast->kind == AST_BOOLEAN)
+        *out = expr_constant(binder->arena, &type_boolean, &ast->flag);
+    else if (ast->kind == AST_NULL)
+        *out = ARENA_NEW(binder->arena, Expr, .kind = EXPR_CONSTANT, .is_null = true);
+    else
+        *out =
+            ARENA_NEW(binder->arena, Expr, .kind = EXPR_CONSTANT, .value.str = str_of(ast->text));
     return NULL;
 }
 
-static Error *bind_default(UNUSED Binder *binder, UNUSED const Clause *clause, const Ast *ast, UNUSED Expr **out) {
+static Error *bind_default(UNUSED Binder *binder, UNUSED const Clause *clause, const Ast *ast,
+                           UNUSED Expr **out) {
     return error_at(ast->position, SQLSTATE_SYNTAX_ERROR, "DEFAULT is not allowed in this context");
 }
 
 static Error *bind_column(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     const ScopeColumn *column;
     TRY(scope_resolve(binder, clause->scope, ast, &column));
-    if (clause->grouping) arena_push(binder->arena, &clause->grouping->uses, (ColumnUse){column, ast->position});
+    if (clause->grouping)
+        arena_push(binder->arena, &clause->grouping->uses, (ColumnUse){column, ast->position});
     *out = column->value;
     return NULL;
 }
 
 static Error *bind_operator(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
-    static const char *const prefix_functions[][2] = {{"@", "abs"}, {"|/", "sqrt"}, {"||/", "cbrt"}};
+    static const char *const prefix_functions[][2] = {
+        {"@", "abs"}, {"|/", "sqrt"}, {"||/", "cbrt"}};
     const char *name = ast->text;
     if (names_equal(name, "similar_to")) return error_unsupported(ast->position, "SIMILAR TO");
     for (size_t i = 0; ast->arguments.count == 1 && i < COUNT_OF(prefix_functions); i++)
@@ -101,7 +113,8 @@ static Error *bind_junction(Binder *binder, const Clause *clause, const Ast *ast
     ExprVec conditions = {0};
     VEC_EACH (operand, &ast->arguments) {
         Expr *condition;
-        TRY(bind_boolean_argument(binder, clause, ast->kind == AST_AND ? "AND" : "OR", *operand, &condition));
+        TRY(bind_boolean_argument(binder, clause, ast->kind == AST_AND ? "AND" : "OR", *operand,
+                                  &condition));
         arena_push(binder->arena, &conditions, condition);
     }
     *out = build_junction(binder, ast->kind == AST_AND ? EXPR_AND : EXPR_OR, conditions);
@@ -109,7 +122,8 @@ static Error *bind_junction(Binder *binder, const Clause *clause, const Ast *ast
 }
 
 /* What stands behind WHEN. `operand` is NULL unless CASE has one. */
-static Error *bind_when(Binder *binder, const Clause *clause, Expr *operand, const Ast *ast, Expr **out) {
+static Error *bind_when(Binder *binder, const Clause *clause, Expr *operand, const Ast *ast,
+                        Expr **out) {
     if (!operand) return bind_boolean_argument(binder, clause, "CASE/WHEN", ast, out);
     TRY(bind_expr(binder, clause, ast, out));
     return build_call(binder, ast->position, "=", EXPRS(binder, operand, *out), out);
@@ -132,12 +146,14 @@ static Error *bind_case(Binder *binder, const Clause *clause, const Ast *ast, Ex
         }
     }
     TRY(coerce_alike(binder, ast->position, "CASE", results));
-    for (size_t i = 0; i < results.count; i++) arguments.items[MIN(2 * i + 1, count - 1)] = results.items[i];
+    for (size_t i = 0; i < results.count; i++)
+        arguments.items[MIN(2 * i + 1, count - 1)] = results.items[i];
     *out = expr_lazy(binder->arena, EXPR_CASE, vec_last(&arguments)->type, arguments);
     return NULL;
 }
 
-static Error *build_range(Binder *binder, int position, Expr *value, Expr *low, Expr *high, Expr **out) {
+static Error *build_range(Binder *binder, int position, Expr *value, Expr *low, Expr *high,
+                          Expr **out) {
     Expr *above, *below;
     TRY(build_call(binder, position, ">=", EXPRS(binder, value, low), &above));
     TRY(build_call(binder, position, "<=", EXPRS(binder, value, high), &below));
@@ -169,12 +185,14 @@ static Error *bind_in(Binder *binder, const Clause *clause, const Ast *ast, Expr
 /* Text is always ordered by its bytes. */
 static Error *bind_collate(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     if (!name_is_among(ast->text, (const char *[]){"C", "POSIX", "default", NULL})) {
-        return error_hint(error_at(ast->position, SQLSTATE_UNDEFINED_OBJECT, "collation \"%s\" does not exist", ast->text),
+        return error_hint(error_at(ast->position, SQLSTATE_UNDEFINED_OBJECT,
+                                   "collation \"%s\" does not exist", ast->text),
                           "The collations are \"C\" and \"POSIX\".");
     }
     TRY(bind_expr(binder, clause, ast->arguments.items[0], out));
     if (!(*out)->type || (*out)->type == &type_varchar) return NULL;
-    return error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH, "collations are not supported by type %s", (*out)->type->name);
+    return error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH,
+                    "collations are not supported by type %s", (*out)->type->name);
 }
 
 static const struct {
@@ -218,7 +236,8 @@ static const struct {
 };
 
 Error *bind_expr(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
-    if (!expression_kinds[ast->kind].bind) return error_unsupported(ast->position, expression_kinds[ast->kind].unsupported);
+    if (!expression_kinds[ast->kind].bind)
+        return error_unsupported(ast->position, expression_kinds[ast->kind].unsupported);
     TRY(binder_descend(binder, ast->position));
     TRY(expression_kinds[ast->kind].bind(binder, clause, ast, out));
     binder_ascend(binder);

@@ -10,13 +10,16 @@ Error *bind_named_input(Binder *binder, const QualifiedName *name, const Ast *as
     if (!out->rel) TRY(bind_system_relation(binder, name, out));
     if (out->rel) {
         if (!as_of) return NULL;
-        return error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE,
-                        "FOR SYSTEM_TIME AS OF needs a table or a materialized view, which \"%s\" is not", name->name);
+        return error_at(
+            name->position, SQLSTATE_WRONG_OBJECT_TYPE,
+            "FOR SYSTEM_TIME AS OF needs a table or a materialized view, which \"%s\" is not",
+            name->name);
     }
     const Pb__Relation *relation;
     TRY(bind_relation_name(binder->context->catalog, name, &relation));
     if (relation->kind == PB__RELATION__KIND__SINK)
-        return error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot read from sink \"%s\"", name->name);
+        return error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot read from sink \"%s\"",
+                        name->name);
     int64_t time = 0;
     if (as_of) TRY(bind_as_of(binder, relation, as_of, &time));
     binder_note_read(binder, relation);
@@ -35,7 +38,8 @@ static Error *bind_subquery(Binder *binder, const AstQuery *query, Input *out) {
 }
 
 /* The left's columns and then the right's, behind those that `joined` has already. */
-static Error *join_scopes(Binder *binder, const AstFrom *join, const Scope *left, const Scope *right, Scope *joined) {
+static Error *join_scopes(Binder *binder, const AstFrom *join, const Scope *left,
+                          const Scope *right, Scope *joined) {
     joined->tables = left->tables;
     VEC_EACH (table, &right->tables) {
         VEC_EACH (other, &left->tables) {
@@ -51,7 +55,8 @@ static Error *join_scopes(Binder *binder, const AstFrom *join, const Scope *left
     return NULL;
 }
 
-static Error *common_names(Binder *binder, int position, const Scope *left, const Scope *right, AstNameVec *out) {
+static Error *common_names(Binder *binder, int position, const Scope *left, const Scope *right,
+                           AstNameVec *out) {
     VEC_EACH (column, &left->columns) {
         if (column->hidden || column->merged) continue;
         Name name = {column->name, position};
@@ -68,7 +73,8 @@ static Error *take_for_using(Scope *scope, const char *side, Name name, Expr **o
     TRY(scope_find(scope, NULL, name, &column));
     if (!column) {
         return error_at(name.position, SQLSTATE_UNDEFINED_COLUMN,
-                        "column \"%s\" specified in USING clause does not exist in %s table", name.text, side);
+                        "column \"%s\" specified in USING clause does not exist in %s table",
+                        name.text, side);
     }
     scope->columns.items[column - scope->columns.items].merged = true;
     *out = column->value;
@@ -76,7 +82,8 @@ static Error *take_for_using(Scope *scope, const char *side, Name name, Expr **o
 }
 
 /* Equates the columns of USING or NATURAL, and adds one column for each pair to `joined`. */
-static Error *bind_using(Binder *binder, const AstFrom *join, Scope *left, Scope *right, Scope *joined, Expr **condition) {
+static Error *bind_using(Binder *binder, const AstFrom *join, Scope *left, Scope *right,
+                         Scope *joined, Expr **condition) {
     AstNameVec names = join->using;
     if (join->natural) TRY(common_names(binder, join->position, left, right, &names));
     ExprVec equalities = {0};
@@ -85,14 +92,16 @@ static Error *bind_using(Binder *binder, const AstFrom *join, Scope *left, Scope
         TRY(scope_find(joined, NULL, *name, &earlier));
         if (earlier) {
             return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN,
-                            "column name \"%s\" appears more than once in USING clause", name->text);
+                            "column name \"%s\" appears more than once in USING clause",
+                            name->text);
         }
         ExprVec pair = EXPRS(binder, NULL, NULL);
         TRY(take_for_using(left, "left", *name, &pair.items[0]));
         TRY(take_for_using(right, "right", *name, &pair.items[1]));
         TRY(coerce_alike(binder, name->position, "JOIN/USING", pair));
-        arena_push(binder->arena, &joined->columns,
-                   (ScopeColumn){.name = name->text, .value = pair.items[join->join == AST_JOIN_RIGHT]});
+        arena_push(
+            binder->arena, &joined->columns,
+            (ScopeColumn){.name = name->text, .value = pair.items[join->join == AST_JOIN_RIGHT]});
         Expr *equality;
         TRY(build_call(binder, name->position, "=", pair, &equality));
         arena_push(binder->arena, &equalities, equality);
@@ -103,13 +112,17 @@ static Error *bind_using(Binder *binder, const AstFrom *join, Scope *left, Scope
 
 static Error *misplaced_proctime(int position) {
     return error_at(position, SQLSTATE_WRONG_OBJECT_TYPE,
-                    "FOR SYSTEM_TIME AS OF PROCTIME() needs a table or a materialized view on the right of an inner or left join");
+                    "FOR SYSTEM_TIME AS OF PROCTIME() needs a table or a materialized view on the "
+                    "right of an inner or left join");
 }
 
 static Error *check_temporal(const AstFrom *join, const Input *right) {
-    bool is_stored_relation = right->rel->kind == REL_SCAN && right->rel->scan.relation->id >= RELATION_FIRST_USER &&
+    bool is_stored_relation = right->rel->kind == REL_SCAN &&
+                              right->rel->scan.relation->id >= RELATION_FIRST_USER &&
                               right->rel->scan.relation->kind != PB__RELATION__KIND__SOURCE;
-    return is_stored_relation && join->join != AST_JOIN_RIGHT ? NULL : misplaced_proctime(join->right->position);
+    return is_stored_relation && join->join != AST_JOIN_RIGHT
+               ? NULL
+               : misplaced_proctime(join->right->position);
 }
 
 static Error *bind_join(Binder *binder, const AstFrom *join, const Scope *before, Input *out) {
@@ -125,12 +138,14 @@ static Error *bind_join(Binder *binder, const AstFrom *join, const Scope *before
     Expr *condition = NULL;
     TRY(bind_using(binder, join, &left.scope, &right.scope, &out->scope, &condition));
     TRY(join_scopes(binder, join, &left.scope, &right.scope, &out->scope));
-    if (join->on) TRY(bind_condition(binder, &(Clause){"JOIN/ON", &out->scope}, join->on, &condition));
+    if (join->on)
+        TRY(bind_condition(binder, &(Clause){"JOIN/ON", &out->scope}, join->on, &condition));
     JoinKind kind = join->join == AST_JOIN_INNER ? JOIN_INNER : JOIN_LEFT;
     // A one-off query processes all its rows in one moment, so there the join is an ordinary one.
     bool is_temporal = join->right->as_of_proctime && binder->is_stored;
-    out->rel = join->join == AST_JOIN_RIGHT ? rel_join(binder->plan, kind, right.rel, left.rel, condition, false)
-                                            : rel_join(binder->plan, kind, left.rel, right.rel, condition, is_temporal);
+    out->rel = join->join == AST_JOIN_RIGHT
+                   ? rel_join(binder->plan, kind, right.rel, left.rel, condition, false)
+                   : rel_join(binder->plan, kind, left.rel, right.rel, condition, is_temporal);
     out->rel->position = join->position;
     return NULL;
 }
@@ -141,7 +156,8 @@ static Error *bind_unaliased(Binder *binder, const AstFrom *from, const Scope *l
     const OuterScope *outer = binder->outer;
     if (left && (from->lateral || from->kind == FROM_FUNCTION))
         binder->outer = ARENA_NEW(binder->arena, OuterScope, left, outer);
-    TRY(from->kind == FROM_FUNCTION ? bind_table_function(binder, from, out) : bind_subquery(binder, from->query, out));
+    TRY(from->kind == FROM_FUNCTION ? bind_table_function(binder, from, out)
+                                    : bind_subquery(binder, from->query, out));
     binder->outer = outer;
     return NULL;
 }
@@ -149,11 +165,13 @@ static Error *bind_unaliased(Binder *binder, const AstFrom *from, const Scope *l
 static Error *bind_item(Binder *binder, const AstFrom *from, const Scope *left, Input *out) {
     TRY(binder_descend(binder, from->position));
     TRY(bind_unaliased(binder, from, left, out));
-    if (from->alias.text) TRY(scope_rename(binder, &out->scope, from->alias.text, from->column_aliases));
+    if (from->alias.text)
+        TRY(scope_rename(binder, &out->scope, from->alias.text, from->column_aliases));
     binder_ascend(binder);
     return binder_grow(binder, out->scope.columns.count, from->position);
 }
 
 Error *bind_from(Binder *binder, const AstFrom *from, Input *out) {
-    return from->as_of_proctime ? misplaced_proctime(from->position) : bind_item(binder, from, NULL, out);
+    return from->as_of_proctime ? misplaced_proctime(from->position)
+                                : bind_item(binder, from, NULL, out);
 }

@@ -2,7 +2,8 @@
 #include "frontend/binder/binding.h"
 
 static bool calls_equal(const RelCall *a, const RelCall *b) {
-    if (a->function != b->function || a->distinct != b->distinct || a->arguments.count != b->arguments.count)
+    if (a->function != b->function || a->distinct != b->distinct ||
+        a->arguments.count != b->arguments.count)
         return false;
     for (size_t i = 0; i < a->arguments.count; i++)
         if (!expr_equal(a->arguments.items[i], b->arguments.items[i])) return false;
@@ -12,16 +13,20 @@ static bool calls_equal(const RelCall *a, const RelCall *b) {
 Error *build_aggregate_call(Binder *binder, const char *name, ExprVec arguments, RelCall *out) {
     ExprVec given = exprs_of(binder, arguments.items, arguments.count);
     *out = (RelCall){.arguments = arguments};
-    TRY(aggregate_resolve(binder->arena, binder->zone, name, arguments, &out->function, &out->type));
-    for (size_t i = 0; i < given.count; i++) infer_parameter(binder, given.items[i], arguments.items[i]->type);
+    TRY(aggregate_resolve(binder->arena, binder->zone, name, arguments, &out->function,
+                          &out->type));
+    for (size_t i = 0; i < given.count; i++)
+        infer_parameter(binder, given.items[i], arguments.items[i]->type);
     return NULL;
 }
 
 static Error *check_aggregate(const Clause *clause, const Ast *ast) {
     if (clause->in_aggregate)
-        return error_at(ast->position, SQLSTATE_GROUPING_ERROR, "aggregate function calls cannot be nested");
+        return error_at(ast->position, SQLSTATE_GROUPING_ERROR,
+                        "aggregate function calls cannot be nested");
     if (!clause->grouping)
-        return error_at(ast->position, SQLSTATE_GROUPING_ERROR, "aggregate functions are not allowed in %s", clause->name);
+        return error_at(ast->position, SQLSTATE_GROUPING_ERROR,
+                        "aggregate functions are not allowed in %s", clause->name);
     if (ast->call->order.count) return error_unsupported(ast->position, "ORDER BY in an aggregate");
     if (ast->call->ignores_nulls) return error_unsupported(ast->position, "IGNORE NULLS");
     return NULL;
@@ -35,16 +40,21 @@ Error *bind_aggregate(Binder *binder, const Clause *clause, const Ast *ast, Expr
     RelCall call;
     TRY(error_locate(build_aggregate_call(binder, ast->text, arguments, &call), ast->position));
     call.distinct = ast->call->distinct;
-    if (ast->call->filter) TRY(bind_condition(binder, &(Clause){"FILTER", clause->scope}, ast->call->filter, &call.filter));
+    if (ast->call->filter)
+        TRY(bind_condition(binder, &(Clause){"FILTER", clause->scope}, ast->call->filter,
+                           &call.filter));
 
     Grouping *grouping = clause->grouping;
     size_t index = 0;
-    while (index < grouping->calls.count && !calls_equal(&grouping->calls.items[index], &call)) index++;
+    while (index < grouping->calls.count && !calls_equal(&grouping->calls.items[index], &call))
+        index++;
     if (index == COLUMNS_MAX)
-        return error_at(ast->position, SQLSTATE_TOO_MANY_COLUMNS, "a query can have at most %d aggregates", COLUMNS_MAX);
+        return error_at(ast->position, SQLSTATE_TOO_MANY_COLUMNS,
+                        "a query can have at most %d aggregates", COLUMNS_MAX);
     if (index == grouping->calls.count) {
         arena_push(binder->arena, &grouping->calls, call);
-        arena_push(binder->arena, &grouping->stand_ins, plan_add_column(binder->plan, ast->text, call.type));
+        arena_push(binder->arena, &grouping->stand_ins,
+                   plan_add_column(binder->plan, ast->text, call.type));
     }
     *out = plan_column(binder->plan, grouping->stand_ins.items[index]);
     return NULL;
@@ -72,11 +82,13 @@ static bool reads_call(const Grouping *grouping, const Expr *value) {
 
 Error *grouping_add_key(Binder *binder, Grouping *grouping, int position, Expr *key) {
     if (reads_call(grouping, key))
-        return error_at(position, SQLSTATE_GROUPING_ERROR, "aggregate functions are not allowed in GROUP BY");
+        return error_at(position, SQLSTATE_GROUPING_ERROR,
+                        "aggregate functions are not allowed in GROUP BY");
     TRY(coerce_untyped(binder, &key));
     if (find_key(grouping, key) == SIZE_MAX) arena_push(binder->arena, &grouping->keys, key);
     if (grouping->keys.count <= COLUMNS_MAX) return NULL;
-    return error_at(position, SQLSTATE_TOO_MANY_COLUMNS, "GROUP BY can have at most %d entries", COLUMNS_MAX);
+    return error_at(position, SQLSTATE_TOO_MANY_COLUMNS, "GROUP BY can have at most %d entries",
+                    COLUMNS_MAX);
 }
 
 static Error *ungrouped_column(const Binder *binder, const Grouping *grouping, const Expr *value) {
@@ -88,12 +100,14 @@ static Error *ungrouped_column(const Binder *binder, const Grouping *grouping, c
         name = use->column->name;
         position = use->position;
     }
-    return error_at(position, SQLSTATE_GROUPING_ERROR,
-                    "column \"%s%s%s\" must appear in the GROUP BY clause or be used in an aggregate function",
-                    table ? table : "", table ? "." : "", name);
+    return error_at(
+        position, SQLSTATE_GROUPING_ERROR,
+        "column \"%s%s%s\" must appear in the GROUP BY clause or be used in an aggregate function",
+        table ? table : "", table ? "." : "", name);
 }
 
-Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggregate, Expr **value) {
+Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggregate,
+                      Expr **value) {
     const Expr *old = *value;
     if (old->kind == EXPR_CONSTANT) return NULL;
     size_t call = find_call(grouping, old);
@@ -105,6 +119,7 @@ Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggre
     if (old->kind == EXPR_COLUMN) return ungrouped_column(binder, grouping, old);
     Expr *copy = *value = arena_copy(binder->arena, old, sizeof *old);
     copy->arguments = exprs_of(binder, old->arguments.items, old->arguments.count);
-    VEC_EACH (argument, &copy->arguments) TRY(grouping_apply(binder, grouping, aggregate, argument));
+    VEC_EACH (argument, &copy->arguments)
+        TRY(grouping_apply(binder, grouping, aggregate, argument));
     return NULL;
 }

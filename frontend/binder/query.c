@@ -35,7 +35,8 @@ Error *output_distinct(Binder *binder, Output *output) {
 
 Error *with_open(Binder *binder, const AstWith *with) {
     if (!with->ctes.count) return NULL;
-    if (with->recursive) return error_unsupported(with->ctes.items[0].name.position, "WITH RECURSIVE");
+    if (with->recursive)
+        return error_unsupported(with->ctes.items[0].name.position, "WITH RECURSIVE");
     AUTO(map_fini) Map seen = MAP_OF(bool);
     VEC_EACH (cte, &with->ctes) {
         if (!cte->query) return error_unsupported(cte->name.position, "AS CHANGELOG");
@@ -45,8 +46,9 @@ Error *with_open(Binder *binder, const AstWith *with) {
         }
         *(bool *)map_put(&seen, str_of(cte->name.text)) = true;
     }
-    binder->with = ARENA_NEW(binder->arena, WithScope, with->ctes.items, with->ctes.count,
-                             ARENA_ARRAY(binder->arena, bool, with->ctes.count), binder->outer, binder->with);
+    binder->with =
+        ARENA_NEW(binder->arena, WithScope, with->ctes.items, with->ctes.count,
+                  ARENA_ARRAY(binder->arena, bool, with->ctes.count), binder->outer, binder->with);
     return NULL;
 }
 
@@ -56,7 +58,8 @@ static Error *bind_cte(Binder *binder, const WithScope *scope, size_t index, Inp
     const WithScope *with_at_use = binder->with;
     const OuterScope *outer_at_use = binder->outer;
     scope->is_used[index] = true;
-    binder->with = ARENA_NEW(binder->arena, WithScope, scope->ctes, index, scope->is_used, scope->outer, scope->next);
+    binder->with = ARENA_NEW(binder->arena, WithScope, scope->ctes, index, scope->is_used,
+                             scope->outer, scope->next);
     binder->outer = scope->outer;
     Output output;
     Rel *rel;
@@ -145,7 +148,8 @@ static Error *bind_body(Binder *binder, const AstQuery *query, Output *out) {
         TRY(bind_union(binder, query, out));
         break;
     default:
-        return error_unsupported(query->position, query->kind == QUERY_EXCEPT ? "EXCEPT" : "INTERSECT");
+        return error_unsupported(query->position,
+                                 query->kind == QUERY_EXCEPT ? "EXCEPT" : "INTERSECT");
     }
     return order_result(binder, query->order, out);
 }

@@ -23,8 +23,10 @@ Error *scope_find(const Scope *scope, const char *table, Name name, const ScopeC
         }
         Error *error = error_at(name.position, SQLSTATE_AMBIGUOUS_COLUMN,
                                 "column reference \"%s\" is ambiguous", name.text);
-        if (!column->table || !(*out)->table || names_equal(column->table, (*out)->table)) return error;
-        return error_hint(error, "Write %s.%s or %s.%s.", (*out)->table, name.text, column->table, name.text);
+        if (!column->table || !(*out)->table || names_equal(column->table, (*out)->table))
+            return error;
+        return error_hint(error, "Write %s.%s or %s.%s.", (*out)->table, name.text, column->table,
+                          name.text);
     }
     return NULL;
 }
@@ -38,11 +40,13 @@ static Error *find_qualifier(const Ast *ast, size_t count, const char **out) {
     }
     *out = count ? parts[count - 1].text : NULL;
     if (count < 2 || is_system_schema(parts[count - 2].text)) return NULL;
-    return check_user_schema(&(QualifiedName){count > 2 ? parts[0].text : NULL, parts[count - 2].text, *out, ast->position});
+    return check_user_schema(&(QualifiedName){count > 2 ? parts[0].text : NULL,
+                                              parts[count - 2].text, *out, ast->position});
 }
 
 static Error *missing_table(const Scope *scope, const char *table, int position) {
-    Error *error = error_at(position, SQLSTATE_UNDEFINED_TABLE, "missing FROM-clause entry for table \"%s\"", table);
+    Error *error = error_at(position, SQLSTATE_UNDEFINED_TABLE,
+                            "missing FROM-clause entry for table \"%s\"", table);
     Spelling spelling = {.typed = table, .best = NULL};
     VEC_EACH (name, &scope->tables) spelling_offer(&spelling, *name);
     const char *meant = scope->tables.count == 1 ? scope->tables.items[0] : spelling.best;
@@ -53,19 +57,23 @@ static Error *missing_column(const Scope *scope, const char *table, Name name) {
     if (table && !has_table(scope, table)) return missing_table(scope, table, name.position);
     if (!table && has_table(scope, name.text))
         return error_unsupported(name.position, "a reference to a whole row");
-    Error *error = table ? error_at(name.position, SQLSTATE_UNDEFINED_COLUMN, "column %s.%s does not exist", table, name.text)
-                         : error_at(name.position, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" does not exist", name.text);
+    Error *error = table ? error_at(name.position, SQLSTATE_UNDEFINED_COLUMN,
+                                    "column %s.%s does not exist", table, name.text)
+                         : error_at(name.position, SQLSTATE_UNDEFINED_COLUMN,
+                                    "column \"%s\" does not exist", name.text);
     Spelling spelling = {.typed = name.text};
     VEC_EACH (column, &scope->columns) spelling_offer(&spelling, column->name);
     VEC_EACH (column, &scope->columns) {
         if (column->name != spelling.best) continue;
         return error_hint(error, "Perhaps you meant to reference the column \"%s%s%s\".",
-                          column->table ? column->table : "", column->table ? "." : "", column->name);
+                          column->table ? column->table : "", column->table ? "." : "",
+                          column->name);
     }
     return error;
 }
 
-Error *scope_resolve(const Binder *binder, const Scope *scope, const Ast *column, const ScopeColumn **out) {
+Error *scope_resolve(const Binder *binder, const Scope *scope, const Ast *column,
+                     const ScopeColumn **out) {
     static const Scope empty;
     if (!scope) scope = &empty;
     const char *table = NULL;
@@ -75,16 +83,19 @@ Error *scope_resolve(const Binder *binder, const Scope *scope, const Ast *column
     if (*out) return NULL;
     for (const OuterScope *outer = binder->outer; outer; outer = outer->next) {
         TRY(scope_find(outer->scope, table, name, out));
-        if (*out) return error_unsupported(name.position, "a lateral reference to another item of FROM");
+        if (*out)
+            return error_unsupported(name.position, "a lateral reference to another item of FROM");
     }
     return missing_column(scope, table, name);
 }
 
 /* Marks the columns that EXCEPT lists. */
-static Error *find_exceptions(Binder *binder, const Scope *scope, const Ast *star, bool *is_left_out) {
+static Error *find_exceptions(Binder *binder, const Scope *scope, const Ast *star,
+                              bool *is_left_out) {
     VEC_EACH (item, &star->arguments) {
         if ((*item)->kind != AST_COLUMN)
-            return error_at((*item)->position, SQLSTATE_INVALID_COLUMN_REFERENCE, "EXCEPT takes only names of columns");
+            return error_at((*item)->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                            "EXCEPT takes only names of columns");
         const ScopeColumn *column;
         TRY(scope_resolve(binder, scope, *item, &column));
         if (is_left_out[column - scope->columns.items]) {
@@ -125,10 +136,12 @@ Error *scope_rename(Binder *binder, Scope *scope, const char *table, AstNameVec 
     if (table) arena_push(binder->arena, &scope->tables, table);
     if (shown >= columns.count) return NULL;
     return error_at(columns.items[shown].position, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                    "table \"%s\" has %zu columns available but %zu columns specified", table, shown, columns.count);
+                    "table \"%s\" has %zu columns available but %zu columns specified", table,
+                    shown, columns.count);
 }
 
-Error *scope_of_relation(Binder *binder, const Pb__Relation *relation, const Rel *scan, Scope *out) {
+Error *scope_of_relation(Binder *binder, const Pb__Relation *relation, const Rel *scan,
+                         Scope *out) {
     *out = (Scope){0};
     vec_reserve_in(binder->arena, &out->columns, relation->n_columns);
     arena_push(binder->arena, &out->tables, relation->name);
@@ -139,7 +152,8 @@ Error *scope_of_relation(Binder *binder, const Pb__Relation *relation, const Rel
         Expr *value = rel_column(binder->plan, scan, i);
         // No write has fitted a source's values to their columns.
         if (relation->source) TRY(fit_to_type(binder, column_type(column), &value));
-        arena_push(binder->arena, &out->columns, (ScopeColumn){relation->name, column->name, value, column->hidden});
+        arena_push(binder->arena, &out->columns,
+                   (ScopeColumn){relation->name, column->name, value, column->hidden});
     }
     return NULL;
 }
@@ -148,7 +162,8 @@ Input input_of_rel(Binder *binder, Rel *rel) {
     Input input = {.rel = rel};
     VEC_EACH (column, &rel->columns) {
         arena_push(binder->arena, &input.scope.columns,
-                   (ScopeColumn){.name = plan_column_name(binder->plan, *column), .value = plan_column(binder->plan, *column)});
+                   (ScopeColumn){.name = plan_column_name(binder->plan, *column),
+                                 .value = plan_column(binder->plan, *column)});
     }
     return input;
 }

@@ -27,11 +27,13 @@ static const char *column_name(const AstItem *item) {
     return ast->kind == AST_CASE || ast->kind == AST_SIMPLE_CASE ? "case" : "?column?";
 }
 
-static Error *bind_item(Binder *binder, const Clause *clause, bool has_from, const AstItem *item, Output *output) {
+static Error *bind_item(Binder *binder, const Clause *clause, bool has_from, const AstItem *item,
+                        Output *output) {
     const Ast *ast = item->value;
     if (ast->kind == AST_STAR) {
         if (has_from) return scope_expand(binder, clause->scope, ast, output);
-        return error_at(ast->position, SQLSTATE_SYNTAX_ERROR, "SELECT * with no tables specified is not valid");
+        return error_at(ast->position, SQLSTATE_SYNTAX_ERROR,
+                        "SELECT * with no tables specified is not valid");
     }
     Expr *value;
     TRY(bind_expr(binder, clause, ast, &value));
@@ -40,14 +42,17 @@ static Error *bind_item(Binder *binder, const Clause *clause, bool has_from, con
     return NULL;
 }
 
-static Error *bind_items(Binder *binder, const Clause *clause, const AstQuery *query, Output *output) {
+static Error *bind_items(Binder *binder, const Clause *clause, const AstQuery *query,
+                         Output *output) {
     VEC_EACH (item, &query->select->items) {
         TRY(bind_item(binder, clause, query->select->from != NULL, item, output));
         if (output->values.count <= COLUMNS_MAX) continue;
-        return error_at(item->value->position, SQLSTATE_TOO_MANY_COLUMNS, "target lists can have at most %d entries", COLUMNS_MAX);
+        return error_at(item->value->position, SQLSTATE_TOO_MANY_COLUMNS,
+                        "target lists can have at most %d entries", COLUMNS_MAX);
     }
     if (output->values.count) return NULL;
-    return error_at(query->position, SQLSTATE_INVALID_COLUMN_REFERENCE, "the select list has no columns");
+    return error_at(query->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                    "the select list has no columns");
 }
 
 static Rel *filter_at(Binder *binder, Rel *input, Expr *condition, const Ast *ast) {
@@ -64,14 +69,17 @@ Error *bind_where(Binder *binder, const Ast *where, Input *input) {
     return NULL;
 }
 
-static Error *bind_group_item(Binder *binder, const Scope *scope, const Ast *ast, const Output *output, Grouping *grouping) {
+static Error *bind_group_item(Binder *binder, const Scope *scope, const Ast *ast,
+                              const Output *output, Grouping *grouping) {
     if (ast->kind == AST_ROW) {
-        VEC_EACH (field, &ast->arguments) TRY(bind_group_item(binder, scope, *field, output, grouping));
+        VEC_EACH (field, &ast->arguments)
+            TRY(bind_group_item(binder, scope, *field, output, grouping));
         return NULL;
     }
     // Unlike in ORDER BY, a column of the input goes before an alias.
     const ScopeColumn *column = NULL;
-    if (ast->kind == AST_COLUMN && ast->path->count == 1) TRY(scope_find(scope, NULL, ast->path->items[0], &column));
+    if (ast->kind == AST_COLUMN && ast->path->count == 1)
+        TRY(scope_find(scope, NULL, ast->path->items[0], &column));
     size_t place;
     TRY(find_output(output, "GROUP BY", ast, !column, &place));
     Expr *key = place == SIZE_MAX ? NULL : output->values.items[place];
@@ -80,12 +88,15 @@ static Error *bind_group_item(Binder *binder, const Scope *scope, const Ast *ast
 }
 
 /* GROUP BY and HAVING, once every other use of an aggregate has been bound. */
-static Error *bind_aggregation(Binder *binder, const AstQuery *query, const Scope *scope, Grouping *grouping, Output *output) {
+static Error *bind_aggregation(Binder *binder, const AstQuery *query, const Scope *scope,
+                               Grouping *grouping, Output *output) {
     const AstSelect *select = query->select;
     Expr *having = NULL;
-    if (select->having) TRY(bind_condition(binder, &(Clause){"HAVING", scope, grouping}, select->having, &having));
+    if (select->having)
+        TRY(bind_condition(binder, &(Clause){"HAVING", scope, grouping}, select->having, &having));
     VEC_EACH (item, &select->group) TRY(bind_group_item(binder, scope, *item, output, grouping));
-    Rel *aggregate = output->rel = rel_aggregate(binder->plan, output->rel, grouping->keys, grouping->calls);
+    Rel *aggregate = output->rel =
+        rel_aggregate(binder->plan, output->rel, grouping->keys, grouping->calls);
     aggregate->position = select->group.count ? select->group.items[0]->position : query->position;
     VEC_EACH (value, &output->values) TRY(grouping_apply(binder, grouping, aggregate, value));
     if (!having) return NULL;
@@ -94,9 +105,11 @@ static Error *bind_aggregation(Binder *binder, const AstQuery *query, const Scop
     return NULL;
 }
 
-static Error *bind_distinct(Binder *binder, const AstQuery *query, SortKeyVec keys, Output *output) {
+static Error *bind_distinct(Binder *binder, const AstQuery *query, SortKeyVec keys,
+                            Output *output) {
     const AstSelect *select = query->select;
-    if (select->distinct_on.count) return error_unsupported(select->distinct_on.items[0]->position, "DISTINCT ON");
+    if (select->distinct_on.count)
+        return error_unsupported(select->distinct_on.items[0]->position, "DISTINCT ON");
     if (!select->distinct) return NULL;
     for (size_t i = 0; i < keys.count; i++) {
         if (keys.items[i].value < output->names.count) continue;
@@ -115,7 +128,8 @@ Error *bind_select(Binder *binder, const AstQuery *query, Output *out) {
 
     *out = (Output){0};
     Grouping grouping = {0};
-    Clause list = {"the select list", &input.scope, &grouping, .series = select->from ? NULL : &input.rel};
+    Clause list = {"the select list", &input.scope, &grouping,
+                   .series = select->from ? NULL : &input.rel};
     TRY(bind_items(binder, &list, query, out));
     bool is_series = !select->from && input.rel;
     if (!input.rel) input.rel = rel_single_row(binder->plan);
@@ -123,9 +137,12 @@ Error *bind_select(Binder *binder, const AstQuery *query, Output *out) {
     out->rel = input.rel;
 
     SortKeyVec keys = {0};
-    TRY(bind_order(binder, &(Clause){"ORDER BY", &input.scope, &grouping}, query->order, out, &keys));
+    TRY(bind_order(binder, &(Clause){"ORDER BY", &input.scope, &grouping}, query->order, out,
+                   &keys));
     if (select->group.count || select->having || grouping.calls.count) {
-        if (is_series) return error_unsupported(query->position, "a set-returning function beside an aggregate");
+        if (is_series)
+            return error_unsupported(query->position,
+                                     "a set-returning function beside an aggregate");
         TRY(bind_aggregation(binder, query, &input.scope, &grouping, out));
     }
     TRY(bind_distinct(binder, query, keys, out));

@@ -3,7 +3,8 @@
 #include "frontend/binder/binding.h"
 
 bool is_system_schema(const char *schema) {
-    static const char *const schemas[] = {"tidemark", "pg_catalog", "information_schema", "rw_catalog", NULL};
+    static const char *const schemas[] = {"tidemark", "pg_catalog", "information_schema",
+                                          "rw_catalog", NULL};
     return schema && name_is_among(schema, schemas);
 }
 
@@ -26,13 +27,15 @@ static Error *remove_repeats(Binder *binder, Input *input, ExprVec identity, con
     input->rel = rel_aggregate(binder->plan, input->rel, group, calls);
     size_t next_key = identity.count, next_call = group.count;
     for (size_t i = 0; i < input->scope.columns.count; i++)
-        columns[i].value = rel_column(binder->plan, input->rel, is_clock[i] ? next_call++ : next_key++);
+        columns[i].value =
+            rel_column(binder->plan, input->rel, is_clock[i] ? next_call++ : next_key++);
     return NULL;
 }
 
 static Error *check_one_off(const Binder *binder, int position, const char *name) {
     if (!binder->is_stored) return NULL;
-    return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED, "reading %s in a view or sink is not supported", name);
+    return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                    "reading %s in a view or sink is not supported", name);
 }
 
 static Error *remove_repeated_late_rows(Binder *binder, const Pb__Relation *source, Input *input) {
@@ -42,21 +45,25 @@ static Error *remove_repeated_late_rows(Binder *binder, const Pb__Relation *sour
         TRY(expr_from_proto(binder->arena, source->columns[i]->generated, &generated));
         is_clock[i] = generated && expr_has_flag(generated, FUNCTION_READS_NOW);
     }
-    ExprVec place = EXPRS(binder, rel_column(binder->plan, input->rel, source->n_columns + LATE_FILE),
-                          rel_column(binder->plan, input->rel, source->n_columns + LATE_OFFSET));
+    ExprVec place =
+        EXPRS(binder, rel_column(binder->plan, input->rel, source->n_columns + LATE_FILE),
+              rel_column(binder->plan, input->rel, source->n_columns + LATE_OFFSET));
     return remove_repeats(binder, input, place, is_clock);
 }
 
 Error *bind_late_rows(Binder *binder, const Ast *call, Input *out) {
     if (call->arguments.count != 1)
-        return error_at(call->position, SQLSTATE_UNDEFINED_FUNCTION, "late_rows takes one argument, a table or a source");
+        return error_at(call->position, SQLSTATE_UNDEFINED_FUNCTION,
+                        "late_rows takes one argument, a table or a source");
     TRY(check_one_off(binder, call->position, "late_rows"));
     QualifiedName name;
     const Pb__Relation *relation;
     TRY(bind_relation_argument(call, &name));
     TRY(bind_relation_name(binder->context->catalog, &name, &relation));
     if (!relation->watermark) {
-        return error_hint(error_at(name.position, SQLSTATE_WRONG_OBJECT_TYPE, "%s \"%s\" has no late rows", relation_kind_name(relation->kind), relation->name),
+        return error_hint(error_at(name.position, SQLSTATE_WRONG_OBJECT_TYPE,
+                                   "%s \"%s\" has no late rows", relation_kind_name(relation->kind),
+                                   relation->name),
                           "Only a table or source with WATERMARK FOR sets rows aside.");
     }
     binder_note_read(binder, relation);
@@ -72,7 +79,8 @@ static Error *build_source_exists(Binder *binder, Expr *id, Expr **out) {
     ExprVec arguments = EXPRS(binder, id);
     for (size_t i = 0; i < catalog->n_relations; i++) {
         if (catalog->relations[i]->kind != PB__RELATION__KIND__SOURCE) continue;
-        arena_push(binder->arena, &arguments, expr_constant(binder->arena, &type_integer, &catalog->relations[i]->id));
+        arena_push(binder->arena, &arguments,
+                   expr_constant(binder->arena, &type_integer, &catalog->relations[i]->id));
     }
     if (arguments.count > 1) return build_call(binder, 0, "in", arguments, out);
     *out = expr_constant(binder->arena, &type_boolean, &(bool){false});
@@ -105,17 +113,22 @@ static const struct {
 Error *bind_system_relation(Binder *binder, const QualifiedName *name, Input *out) {
     *out = (Input){0};
     if (!is_system_schema(name->schema)) return NULL;
-    TRY(check_user_schema(&(QualifiedName){.database = name->database, .position = name->position}));
+    TRY(check_user_schema(
+        &(QualifiedName){.database = name->database, .position = name->position}));
     for (size_t i = 0; i < COUNT_OF(system_relations); i++) {
-        if (!names_equal(name->schema, system_relations[i].schema) || !names_equal(name->name, system_relations[i].name)) continue;
+        if (!names_equal(name->schema, system_relations[i].schema) ||
+            !names_equal(name->name, system_relations[i].name))
+            continue;
         TRY(check_one_off(binder, name->position, name->name));
         TRY(system_relations[i].bind(binder, out));
         return scope_rename(binder, &out->scope, name->name, (AstNameVec){0});
     }
     if (names_equal(name->schema, "tidemark")) {
-        return error_hint(error_at(name->position, SQLSTATE_UNDEFINED_TABLE, "relation \"%s\" does not exist", name->name),
+        return error_hint(error_at(name->position, SQLSTATE_UNDEFINED_TABLE,
+                                   "relation \"%s\" does not exist", name->name),
                           "The system's relations are tidemark.rejected_rows and tidemark.errors.");
     }
-    return error_hint(error_at(name->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "system catalog %s.%s is not supported", name->schema, name->name),
+    return error_hint(error_at(name->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                               "system catalog %s.%s is not supported", name->schema, name->name),
                       "Use SHOW TABLES, SHOW MATERIALIZED VIEWS or DESCRIBE.");
 }

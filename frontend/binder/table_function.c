@@ -7,14 +7,17 @@ static const struct {
     const char *name;
     Error *(*bind)(Binder *binder, const Ast *call, Input *out);
 } table_functions[] = {
-    {"generate_series", bind_series}, {"range", bind_series},       {"tumble", bind_tumble},
-    {"hop", bind_hop},                {"late_rows", bind_late_rows},
+    {"generate_series", bind_series}, {"range", bind_series},
+    {"tumble", bind_tumble},          {"hop", bind_hop},
+    {"late_rows", bind_late_rows},
 };
 
 static Error *unknown_table_function(const Ast *call) {
     Spelling spelling = {.typed = call->text};
-    for (size_t i = 0; i < COUNT_OF(table_functions); i++) spelling_offer(&spelling, table_functions[i].name);
-    Error *error = error_at(call->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "function %s is not supported in FROM", call->text);
+    for (size_t i = 0; i < COUNT_OF(table_functions); i++)
+        spelling_offer(&spelling, table_functions[i].name);
+    Error *error = error_at(call->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                            "function %s is not supported in FROM", call->text);
     return spelling.best ? error_hint(error, "Perhaps you meant %s.", spelling.best) : error;
 }
 
@@ -27,7 +30,8 @@ Error *bind_table_function(Binder *binder, const AstFrom *from, Input *out) {
         if (!names_equal(call->text, table_functions[i].name)) continue;
         TRY(table_functions[i].bind(binder, call, out));
         // The alias of a function of single values names its column too.
-        if (table_functions[i].bind == bind_series && from->alias.text) out->scope.columns.items[0].name = from->alias.text;
+        if (table_functions[i].bind == bind_series && from->alias.text)
+            out->scope.columns.items[0].name = from->alias.text;
         return NULL;
     }
     return unknown_table_function(call);
@@ -37,11 +41,13 @@ Error *bind_relation_argument(const Ast *call, QualifiedName *out) {
     const Ast *ast = call->arguments.items[0];
     if (ast->kind != AST_COLUMN || ast->path->count > 3) {
         return error_at(ast->position, SQLSTATE_WRONG_OBJECT_TYPE,
-                        "the first argument of %s must be the name of a relation, without quotes", call->text);
+                        "the first argument of %s must be the name of a relation, without quotes",
+                        call->text);
     }
     const Name *last = &vec_last(ast->path);
     size_t count = ast->path->count;
-    *out = (QualifiedName){count > 2 ? last[-2].text : NULL, count > 1 ? last[-1].text : NULL, last->text, ast->position};
+    *out = (QualifiedName){count > 2 ? last[-2].text : NULL, count > 1 ? last[-1].text : NULL,
+                           last->text, ast->position};
     return NULL;
 }
 
@@ -58,18 +64,27 @@ static Error *resolve_series(Binder *binder, const Ast *call, ExprVec *arguments
         "(timestamptz, timestamptz, interval) -> timestamptz",
     };
     Overload overload;
-    TRY(error_locate(resolve_overload(binder->arena, call->text, signatures, COUNT_OF(signatures), *arguments, &overload), call->position));
+    TRY(error_locate(resolve_overload(binder->arena, call->text, signatures, COUNT_OF(signatures),
+                                      *arguments, &overload),
+                     call->position));
     for (size_t i = 0; i < arguments->count; i++)
-        TRY(coerce(binder, call->arguments.items[i]->position, overload.argument_types[i], CAST_IMPLICIT, &arguments->items[i]));
+        TRY(coerce(binder, call->arguments.items[i]->position, overload.argument_types[i],
+                   CAST_IMPLICIT, &arguments->items[i]));
     if (arguments->count == 3) return NULL;
-    arena_push(binder->arena, arguments, expr_constant(binder->arena, &type_integer, &(int32_t){1}));
-    return coerce(binder, call->position, overload.result_type, CAST_IMPLICIT, &vec_last(arguments));
+    arena_push(binder->arena, arguments,
+               expr_constant(binder->arena, &type_integer, &(int32_t){1}));
+    return coerce(binder, call->position, overload.result_type, CAST_IMPLICIT,
+                  &vec_last(arguments));
 }
 
-static Error *evaluate_series_argument(Binder *binder, int position, const char *role, Expr **value) {
+static Error *evaluate_series_argument(Binder *binder, int position, const char *role,
+                                       Expr **value) {
     TRY(evaluate(binder, "this argument of a series", position, value));
-    if ((*value)->is_null || (*value)->type != &type_numeric || numeric_is_finite((*value)->value.numeric)) return NULL;
-    return error_at(position, SQLSTATE_INVALID_PARAMETER_VALUE, "%s value cannot be infinity or NaN", role);
+    if ((*value)->is_null || (*value)->type != &type_numeric ||
+        numeric_is_finite((*value)->value.numeric))
+        return NULL;
+    return error_at(position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                    "%s value cannot be infinity or NaN", role);
 }
 
 Error *bind_series(Binder *binder, const Ast *call, Input *out) {
@@ -87,7 +102,8 @@ Error *bind_series(Binder *binder, const Ast *call, Input *out) {
     rel->position = call->position;
     if (excludes_stop) {
         Expr *is_not_stop;
-        TRY(build_call(binder, call->position, "<>", EXPRS(binder, rel_column(binder->plan, rel, 0), stop), &is_not_stop));
+        TRY(build_call(binder, call->position, "<>",
+                       EXPRS(binder, rel_column(binder->plan, rel, 0), stop), &is_not_stop));
         rel = rel_filter(binder->plan, rel, is_not_stop);
     }
     *out = input_of_rel(binder, rel);

@@ -22,13 +22,15 @@ static Error *bind_interval(Binder *binder, const Ast *call, size_t argument, Ex
     TRY(bind_expr(binder, &(Clause){"functions in FROM"}, ast, out));
     if ((*out)->type && (*out)->type != &type_interval) {
         return error_hint(error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH,
-                                   "argument %zu of %s must be type interval, not type %s", argument + 1, call->text, (*out)->type->name),
+                                   "argument %zu of %s must be type interval, not type %s",
+                                   argument + 1, call->text, (*out)->type->name),
                           "Write it like INTERVAL '10 seconds'.");
     }
     TRY(coerce(binder, ast->position, &type_interval, CAST_IMPLICIT, out));
     TRY(evaluate(binder, "the intervals of a window", ast->position, out));
     if (!(*out)->is_null || binder->context->describes) return NULL;
-    return error_at(ast->position, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "argument %zu of %s must not be null", argument + 1, call->text);
+    return error_at(ast->position, SQLSTATE_NULL_VALUE_NOT_ALLOWED,
+                    "argument %zu of %s must not be null", argument + 1, call->text);
 }
 
 static Error *check_length(const Expr *length, int position) {
@@ -39,7 +41,8 @@ static Error *check_length(const Expr *length, int position) {
                         "the length of a window cannot mix months with days or smaller units");
     }
     if (length_of(length) > 0) return NULL;
-    return error_at(position, SQLSTATE_INVALID_PARAMETER_VALUE, "the length of a window must be positive");
+    return error_at(position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                    "the length of a window must be positive");
 }
 
 static Error *bind_windowed_input(Binder *binder, const Ast *call, Input *out) {
@@ -53,8 +56,12 @@ static Error *bind_windowed_input(Binder *binder, const Ast *call, Input *out) {
     }
     TRY(bind_from(binder, &from, out));
     VEC_EACH (column, &out->scope.columns) {
-        if (!names_equal(column->name, bound_names[0]) && !names_equal(column->name, bound_names[1])) continue;
-        return error_hint(error_at(ast->position, SQLSTATE_DUPLICATE_COLUMN, "the input of %s has a column \"%s\" already", call->text, column->name),
+        if (!names_equal(column->name, bound_names[0]) &&
+            !names_equal(column->name, bound_names[1]))
+            continue;
+        return error_hint(error_at(ast->position, SQLSTATE_DUPLICATE_COLUMN,
+                                   "the input of %s has a column \"%s\" already", call->text,
+                                   column->name),
                           "Rename it in a WITH query.");
     }
     return NULL;
@@ -63,19 +70,26 @@ static Error *bind_windowed_input(Binder *binder, const Ast *call, Input *out) {
 static Error *bind_time_column(Binder *binder, const Ast *call, Windowed *windowed) {
     const Ast *ast = call->arguments.items[1];
     if (ast->kind != AST_COLUMN)
-        return error_at(ast->position, SQLSTATE_INVALID_COLUMN_REFERENCE, "the second argument of %s must be the name of a column", call->text);
-    TRY(bind_expr(binder, &(Clause){"functions in FROM", &windowed->input.scope}, ast, &windowed->time));
+        return error_at(ast->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
+                        "the second argument of %s must be the name of a column", call->text);
+    TRY(bind_expr(binder, &(Clause){"functions in FROM", &windowed->input.scope}, ast,
+                  &windowed->time));
     const Type *type = windowed->time->type;
     if (type == &type_timestamp || type == &type_timestamptz) return NULL;
-    if (type == &type_date) return coerce(binder, ast->position, &type_timestamp, CAST_EXPLICIT, &windowed->time);
+    if (type == &type_date)
+        return coerce(binder, ast->position, &type_timestamp, CAST_EXPLICIT, &windowed->time);
     return error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH,
-                    "the time column of %s must be a timestamp, timestamptz or date, not type %s", call->text, type->name);
+                    "the time column of %s must be a timestamp, timestamptz or date, not type %s",
+                    call->text, type->name);
 }
 
-static Error *bind_windowed(Binder *binder, const Ast *call, size_t length_count, const char *usage, Windowed *out) {
+static Error *bind_windowed(Binder *binder, const Ast *call, size_t length_count, const char *usage,
+                            Windowed *out) {
     size_t required = 2 + length_count;
     if (call->arguments.count != required && call->arguments.count != required + 1) {
-        return error_hint(error_at(call->position, SQLSTATE_UNDEFINED_FUNCTION, "%s takes %zu or %zu arguments", call->text, required, required + 1),
+        return error_hint(error_at(call->position, SQLSTATE_UNDEFINED_FUNCTION,
+                                   "%s takes %zu or %zu arguments", call->text, required,
+                                   required + 1),
                           "Write %s.", usage);
     }
     TRY(bind_windowed_input(binder, call, &out->input));
@@ -84,7 +98,8 @@ static Error *bind_windowed(Binder *binder, const Ast *call, size_t length_count
         TRY(bind_interval(binder, call, 2 + i, &out->lengths[i]));
         TRY(check_length(out->lengths[i], call->arguments.items[2 + i]->position));
     }
-    if (call->arguments.count > required) return bind_interval(binder, call, required, &out->offset);
+    if (call->arguments.count > required)
+        return bind_interval(binder, call, required, &out->offset);
     out->offset = expr_constant(binder->arena, &type_interval, &(Interval){0});
     return NULL;
 }
@@ -112,16 +127,21 @@ static void expose_bounds(Binder *binder, const Ast *call, Input *input) {
     input->rel->position = call->position;
     for (size_t i = 0; i < 2; i++) {
         Expr *bound = rel_column(binder->plan, input->rel, input->rel->columns.count - 2 + i);
-        arena_push(binder->arena, &scope->columns, (ScopeColumn){scope->tables.count ? scope->tables.items[0] : NULL, bound_names[i], bound});
+        arena_push(binder->arena, &scope->columns,
+                   (ScopeColumn){scope->tables.count ? scope->tables.items[0] : NULL,
+                                 bound_names[i], bound});
     }
 }
 
 Error *bind_tumble(Binder *binder, const Ast *call, Input *out) {
     Windowed windowed;
-    TRY(bind_windowed(binder, call, 1, "TUMBLE(relation, time_column, size [, offset])", &windowed));
+    TRY(bind_windowed(binder, call, 1, "TUMBLE(relation, time_column, size [, offset])",
+                      &windowed));
     Expr *start, *end;
-    TRY(build_call(binder, call->position, "tumble_start", EXPRS(binder, windowed.time, windowed.lengths[0], windowed.offset), &start));
-    TRY(build_call(binder, call->position, "tumble_end", EXPRS(binder, windowed.time, windowed.lengths[0], windowed.offset), &end));
+    TRY(build_call(binder, call->position, "tumble_start",
+                   EXPRS(binder, windowed.time, windowed.lengths[0], windowed.offset), &start));
+    TRY(build_call(binder, call->position, "tumble_end",
+                   EXPRS(binder, windowed.time, windowed.lengths[0], windowed.offset), &end));
     *out = windowed.input;
     extend(binder, out, EXPRS(binder, start, end), bound_names);
     expose_bounds(binder, call, out);
@@ -130,11 +150,14 @@ Error *bind_tumble(Binder *binder, const Ast *call, Input *out) {
 
 Error *bind_hop(Binder *binder, const Ast *call, Input *out) {
     Windowed windowed;
-    TRY(bind_windowed(binder, call, 2, "HOP(relation, time_column, slide, size [, offset])", &windowed));
+    TRY(bind_windowed(binder, call, 2, "HOP(relation, time_column, slide, size [, offset])",
+                      &windowed));
     Expr *slide = windowed.lengths[0], *size = windowed.lengths[1];
     if (!slide->is_null && !size->is_null &&
-        (!slide->value.interval.months != !size->value.interval.months || length_of(size) % length_of(slide))) {
-        return error_hint(error_at(call->arguments.items[3]->position, SQLSTATE_INVALID_PARAMETER_VALUE,
+        (!slide->value.interval.months != !size->value.interval.months ||
+         length_of(size) % length_of(slide))) {
+        return error_hint(error_at(call->arguments.items[3]->position,
+                                   SQLSTATE_INVALID_PARAMETER_VALUE,
                                    "the size of a hopping window must be a multiple of its slide"),
                           "The slide comes first. Either both are in months, or neither is.");
     }

@@ -24,11 +24,13 @@ static Error *load_default(Binder *binder, const Pb__ColumnDef *column, Expr **o
 }
 
 static Error *assigned_generated(int position, const Pb__ColumnDef *column) {
-    return error_detail(error_at(position, SQLSTATE_GENERATED_ALWAYS, "cannot store a non-DEFAULT value in column \"%s\"", column->name),
+    return error_detail(error_at(position, SQLSTATE_GENERATED_ALWAYS,
+                                 "cannot store a non-DEFAULT value in column \"%s\"", column->name),
                         "Column \"%s\" is a generated column.", column->name);
 }
 
-static Error *bind_assigned(Binder *binder, const Clause *clause, const Ast *ast, const Pb__ColumnDef *column, Expr **out) {
+static Error *bind_assigned(Binder *binder, const Clause *clause, const Ast *ast,
+                            const Pb__ColumnDef *column, Expr **out) {
     if (ast->kind == AST_DEFAULT) return load_default(binder, column, out);
     if (column->generated) return assigned_generated(ast->position, column);
     return bind_for_column(binder, clause, ast, column, out);
@@ -43,18 +45,21 @@ static ExprVec empty_row(Writer *writer) {
 /* The expression that reads a column of the rows so far. */
 static Expr *current_column(Writer *writer, size_t position, const Type *type) {
     Rel *rel = writer->out->rel;
-    return rel ? rel_column(writer->binder.plan, rel, position) : expr_column(writer->binder.arena, type, position);
+    return rel ? rel_column(writer->binder.plan, rel, position)
+               : expr_column(writer->binder.arena, type, position);
 }
 
 static Error *project_chunk(const EvalContext *context, ExprVec row, Chunk **chunk) {
     AUTO(chunk_unref) Chunk *projected = chunk_new(row.count, (*chunk)->rows);
-    for (size_t i = 0; i < row.count; i++) TRY(expr_eval(row.items[i], context, *chunk, &projected->columns[i]));
+    for (size_t i = 0; i < row.count; i++)
+        TRY(expr_eval(row.items[i], context, *chunk, &projected->columns[i]));
     chunk_unref(*chunk);
     *chunk = TAKE(projected);
     return NULL;
 }
 
-/* Replaces the rows so far, which are a Rel or chunks, by a value for each of the table's columns. */
+/* Replaces the rows so far, which are a Rel or chunks, by a value for each of the table's columns.
+ */
 static Error *project_rows(Writer *writer, ExprVec row) {
     Binder *binder = &writer->binder;
     BoundWrite *out = writer->out;
@@ -69,14 +74,17 @@ static Error *project_rows(Writer *writer, ExprVec row) {
 static Error *generate_columns(Writer *writer) {
     const Pb__Relation *table = writer->table;
     bool has_generated = false;
-    for (size_t i = 0; i < table->n_columns; i++) has_generated |= table->columns[i]->generated != NULL;
+    for (size_t i = 0; i < table->n_columns; i++)
+        has_generated |= table->columns[i]->generated != NULL;
     if (!has_generated) return NULL;
     ExprVec plain = empty_row(writer), row = empty_row(writer);
-    for (size_t i = 0; i < table->n_columns; i++) plain.items[i] = current_column(writer, i, type_by_id(table->columns[i]->type));
+    for (size_t i = 0; i < table->n_columns; i++)
+        plain.items[i] = current_column(writer, i, type_by_id(table->columns[i]->type));
     for (size_t i = 0; i < table->n_columns; i++) {
         Expr *generated;
         TRY(load_expr(&writer->binder, table->columns[i]->generated, &generated));
-        row.items[i] = generated ? expr_substitute(writer->binder.arena, generated, plain.items) : plain.items[i];
+        row.items[i] = generated ? expr_substitute(writer->binder.arena, generated, plain.items)
+                                 : plain.items[i];
     }
     return project_rows(writer, row);
 }
@@ -91,15 +99,19 @@ static Error *find_targets(Writer *writer, size_t width, int position, IndexVec 
         uint32_t column;
         TRY(find_column_def(table, *name, &column));
         if (is_listed[column])
-            return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once", name->text);
+            return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN,
+                            "column \"%s\" specified more than once", name->text);
         is_listed[column] = true;
         arena_push(arena, out, column);
     }
     for (size_t i = 0; !names.count && i < MIN(width, table->n_columns); i++)
         if (!table->columns[i]->hidden) arena_push(arena, out, i);
-    if (width > out->count) return error_at(position, SQLSTATE_SYNTAX_ERROR, "INSERT has more expressions than target columns");
+    if (width > out->count)
+        return error_at(position, SQLSTATE_SYNTAX_ERROR,
+                        "INSERT has more expressions than target columns");
     if (width < out->count)
-        return error_at(names.items[width].position, SQLSTATE_SYNTAX_ERROR, "INSERT has more target columns than expressions");
+        return error_at(names.items[width].position, SQLSTATE_SYNTAX_ERROR,
+                        "INSERT has more target columns than expressions");
     return NULL;
 }
 
@@ -121,8 +133,10 @@ static Error *bind_inserted_values(Writer *writer, const AstQuery *query, ExprVe
     VEC_EACH (asts, &query->rows) {
         binder->parts = 0; // these rows are bound just once, so there may be any number
         for (size_t i = 0; i < targets.count; i++)
-            TRY(bind_assigned(binder, &(Clause){"VALUES"}, asts->items[i], columns[targets.items[i]], &values[i]));
-        if (!binder->context->describes) TRY(append_row(binder, *asts, values, schema, rows_left--, &writer->out->chunks));
+            TRY(bind_assigned(binder, &(Clause){"VALUES"}, asts->items[i],
+                              columns[targets.items[i]], &values[i]));
+        if (!binder->context->describes)
+            TRY(append_row(binder, *asts, values, schema, rows_left--, &writer->out->chunks));
     }
     return NULL;
 }
@@ -147,13 +161,15 @@ static Error *bind_insert(Writer *writer) {
     ExprVec row = empty_row(writer);
     if (!query) {
         if (!writer->binder.context->describes) vec_push(&writer->out->chunks, chunk_new(0, 1));
-    } else if (query->kind == QUERY_VALUES && !query->with.ctes.count && !query->order.count && !query->limit && !query->offset) {
+    } else if (query->kind == QUERY_VALUES && !query->with.ctes.count && !query->order.count &&
+               !query->limit && !query->offset) {
         TRY(bind_inserted_values(writer, query, row));
     } else {
         TRY(bind_inserted_query(writer, query, row));
     }
     for (size_t i = 0; i < row.count; i++)
-        if (!row.items[i]) TRY(load_default(&writer->binder, writer->table->columns[i], &row.items[i]));
+        if (!row.items[i])
+            TRY(load_default(&writer->binder, writer->table->columns[i], &row.items[i]));
     TRY(project_rows(writer, row));
     return generate_columns(writer);
 }
@@ -163,7 +179,8 @@ static Error *bind_old_rows(Writer *writer, const char *verb, Input *out) {
     Binder *binder = &writer->binder;
     const AstWrite *ast = writer->ast;
     if (writer->table->append_only)
-        return error_at(ast->table.position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot %s append-only table \"%s\"", verb, writer->table->name);
+        return error_at(ast->table.position, SQLSTATE_WRONG_OBJECT_TYPE,
+                        "cannot %s append-only table \"%s\"", verb, writer->table->name);
     binder_note_read(binder, writer->table);
     out->rel = rel_scan(binder->plan, writer->table, 0);
     TRY(scope_of_relation(binder, writer->table, out->rel, &out->scope));
@@ -179,14 +196,16 @@ static Error *check_not_key(Writer *writer, Name name, uint32_t column) {
     IndexVec fixed = {0};
     for (size_t i = 0; i < spec->n_key; i++) {
         Expr *generated;
-        TRY(expr_from_proto(writer->binder.arena, writer->table->columns[spec->key[i]]->generated, &generated));
+        TRY(expr_from_proto(writer->binder.arena, writer->table->columns[spec->key[i]]->generated,
+                            &generated));
         if (generated) expr_list_columns(writer->binder.arena, generated, &fixed);
         arena_push(writer->binder.arena, &fixed, spec->key[i]);
     }
     VEC_EACH (part, &fixed) {
         if (*part != column) continue;
         return error_hint(error_at(name.position, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                                   "cannot update column \"%s\", on which the primary key depends", name.text),
+                                   "cannot update column \"%s\", on which the primary key depends",
+                                   name.text),
                           "Delete the row and insert it again.");
     }
     return NULL;
@@ -202,8 +221,10 @@ static Error *bind_update(Writer *writer) {
         TRY(find_column_def(writer->table, name, &column));
         TRY(check_not_key(writer, name, column));
         if (row.items[column])
-            return error_at(name.position, SQLSTATE_SYNTAX_ERROR, "multiple assignments to same column \"%s\"", name.text);
-        TRY(bind_assigned(&writer->binder, &(Clause){"UPDATE", &old.scope}, assignment->value, writer->table->columns[column], &row.items[column]));
+            return error_at(name.position, SQLSTATE_SYNTAX_ERROR,
+                            "multiple assignments to same column \"%s\"", name.text);
+        TRY(bind_assigned(&writer->binder, &(Clause){"UPDATE", &old.scope}, assignment->value,
+                          writer->table->columns[column], &row.items[column]));
     }
     for (size_t i = 0; i < row.count; i++)
         if (!row.items[i]) row.items[i] = rel_column(writer->binder.plan, old.rel, i);
@@ -225,7 +246,8 @@ Error *bind_write(const BindContext *context, const Statement *statement, BoundW
         return error_at(ast->table.position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change %s \"%s\"",
                         relation_kind_name(out->table->kind), out->table->name);
     }
-    if (ast->returning.count) return error_unsupported(ast->returning.items[0].value->position, "RETURNING");
+    if (ast->returning.count)
+        return error_unsupported(ast->returning.items[0].value->position, "RETURNING");
     Writer writer = {binder_new(context, &out->reads, &out->held), ast, out->table, out};
     out->plan = writer.binder.plan;
     TRY(with_open(&writer.binder, &ast->with));

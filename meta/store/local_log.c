@@ -62,7 +62,7 @@ static void apply_changes(LocalLog *log, Str changes) {
 
 static Error *load(MetaStore *store, MetaVisitor *visit, void *owner) {
     const Map *records = &CONTAINER_OF(store, LocalLog, meta_store)->records;
-    MAP_EACH(Buf, value, records) {
+    MAP_EACH (Buf, value, records) {
         TRY(visit(owner, &(MetaChange){map_key(records, value), buf_str(value)}));
     }
     return NULL;
@@ -141,10 +141,10 @@ static Error *settle(LocalLog *log) {
 static void discard_unsynced(LocalLog *log) {
     LogFile *file = vec_last(&log->files);
     AUTO(vec_fini) VEC(LoggedDelta *) lost = {0};
-    MAP_EACH(LoggedDelta, delta, &log->deltas) {
+    MAP_EACH (LoggedDelta, delta, &log->deltas) {
         if (delta->file == file && delta->offset > file->segment.synced) vec_push(&lost, delta);
     }
-    VEC_EACH(delta, &lost) forget_delta(log, *delta);
+    VEC_EACH (delta, &lost) forget_delta(log, *delta);
     file->segment.end = file->segment.synced;
     log->unsettled = true;
 }
@@ -160,8 +160,8 @@ static Error *change_segment(LocalLog *log) {
 static Error *append_changes(LocalLog *log, Str changes, Segment **segment, uint64_t *end) {
     LOCK(&log->lock);
     TRY(settle(log));
-    // What is synced only grows, so once this is due no transaction gets past it: a new segment that
-    // a failed attempt has left behind never hides a later commit.
+    // What is synced only grows, so once this is due no transaction gets past it: a new segment
+    // that a failed attempt has left behind never hides a later commit.
     if (vec_last(&log->files)->segment.synced >= LOG_SEGMENT_BYTES + 4 * log->records_bytes)
         TRY(change_segment(log));
     *segment = &vec_last(&log->files)->segment;
@@ -281,13 +281,14 @@ static Error *list(ObjectStore *store, const char *prefix,
     VEC(ObjectInfo) logged = {0};
     {
         LOCK(&log->lock);
-        MAP_EACH(LoggedDelta, delta, &log->deltas) {
+        MAP_EACH (LoggedDelta, delta, &log->deltas) {
             Str name = map_key(&log->deltas, delta);
             if (has_prefix(name, prefix))
-                arena_push(&arena, &logged, (ObjectInfo){arena_cstring(&arena, name), delta->bytes});
+                arena_push(&arena, &logged,
+                           (ObjectInfo){arena_cstring(&arena, name), delta->bytes});
         }
     }
-    VEC_EACH(object, &logged) visit(owner, object);
+    VEC_EACH (object, &logged) visit(owner, object);
     return log->large->kind->list(log->large, prefix, visit, owner);
 }
 
@@ -322,7 +323,7 @@ static Error *open_segments(LocalLog *log, bool may_create) {
     if (!numbers.count)
         return error_new(SQLSTATE_DATA_CORRUPTED, "the log in \"%s\" is missing", log->folder);
 
-    VEC_EACH(number, &numbers) {
+    VEC_EACH (number, &numbers) {
         LogFile *file = NEW(LogFile);
         file->number = *number;
         vec_push(&log->files, file);
@@ -356,9 +357,9 @@ Error *local_log_open(const char *folder, bool may_create, LocalLog **out) {
 
 void local_log_close(LocalLog *log) {
     if (log->large) log->large->kind->close(log->large);
-    VEC_EACH(file, &log->files) file_free(*file);
+    VEC_EACH (file, &log->files) file_free(*file);
     vec_fini(&log->files);
-    MAP_EACH(Buf, value, &log->records) buf_fini(value);
+    MAP_EACH (Buf, value, &log->records) buf_fini(value);
     map_fini(&log->records);
     map_fini(&log->deltas);
     mem_free(log->folder);

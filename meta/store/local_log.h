@@ -4,9 +4,9 @@
  * Bases and large deltas are files of their own in a folder store. So a commit never syncs much
  * more than its own bytes, and opening reads little, however large the deltas are.
  *
- * The log is a row of segments. Each starts with all of the meta store's records, so an older one is
- * deleted when the last of its deltas is removed. Until then, a removed delta is listed again after
- * a restart. Deltas in the log have no age: they are listed as modified at time 0. */
+ * The log is a row of segments. Each starts with all of the meta store's records, so an older one
+ * is deleted when the last of its deltas is removed. Until then, a removed delta is listed again
+ * after a restart. Deltas in the log have no age: they are listed as modified at time 0. */
 #pragma once
 
 #include "common/store/object_store.h"

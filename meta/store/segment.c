@@ -50,7 +50,7 @@ static Error *write_record(const Segment *segment, RecordKind kind, Str name, co
     if (payload.length > UINT32_MAX)
         return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "the catalog is larger than 4 GB");
 
-    RecordHeader header = {0, hash_bytes(payload), segment->synced, payload.length, name.length,
+    RecordHeader header = {0,   hash_bytes(payload), segment->synced, payload.length, name.length,
                            kind};
     memcpy(record.data, &header, sizeof header);
     STORE(uint64_t, record.data, header_checksum(segment, segment->end, record.data, name.length));
@@ -174,11 +174,15 @@ static Error *read_record(const Segment *segment, uint64_t file_bytes, bool whol
     if (offset + header.payload_bytes > file_bytes) return NULL;
 
     scratch->length = head_bytes;
-    if (whole) TRY(file_read_at(segment->file, segment->path, offset, header.payload_bytes, scratch));
+    if (whole)
+        TRY(file_read_at(segment->file, segment->path, offset, header.payload_bytes, scratch));
     Str payload = str_skip(buf_str(scratch), head_bytes);
     if (whole && hash_bytes(payload) != header.payload_checksum) return NULL;
-    *out = (SegmentRecord){header.kind, {scratch->data + sizeof header, header.name_bytes},
-                           offset, header.payload_bytes, payload};
+    *out = (SegmentRecord){header.kind,
+                           {scratch->data + sizeof header, header.name_bytes},
+                           offset,
+                           header.payload_bytes,
+                           payload};
     return NULL;
 }
 
