@@ -37,6 +37,9 @@ Expr *expr_column(Arena *arena, const Type *type, uint32_t column);
 /* One of the four lazy kinds, on arguments that have the right types already. */
 Expr *expr_lazy(Arena *arena, ExprKind kind, const Type *type, ExprVec arguments);
 
+/* A constant as it lies in a column; for a string, its bytes. */
+Str expr_constant_bytes(const Expr *constant);
+
 bool expr_equal(const Expr *a, const Expr *b);
 /* Whether any call in it has one of these FunctionFlags. */
 bool expr_has_flag(const Expr *expr, unsigned flags);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "common/expr/expr.h"
-
-typedef enum CastContext { CAST_IMPLICIT, CAST_ASSIGNMENT, CAST_EXPLICIT } CastContext;
+#include "common/functions/cast.h"
 
 /* A constant without a type is parsed here, in `zone`. A cast is a call of the function "cast". */
 MUST_USE Error *resolve_cast(Arena *arena, const TimeZone *zone, Expr *expr, const Type *to,

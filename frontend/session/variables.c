@@ -1,5 +1,7 @@
 #include "frontend/session/variables.h"
 
+#include "common/version.h"
+
 #include "frontend/binder/binder.h"
 
 #include <stdlib.h>
@@ -174,7 +176,7 @@ const Variable variable_registry[] = {
     {"search_path", "\"$user\", " SCHEMA_NAME, schema_list,
      "The path must include " SCHEMA_NAME ", the one schema for users' relations."},
     {"server_encoding", "UTF8", NULL, "Text is stored as UTF8.", .is_reported = true},
-    {"server_version", "13.14.0", NULL, "The PostgreSQL version that drivers should assume.",
+    {"server_version", POSTGRES_VERSION, NULL, "The PostgreSQL version that drivers should assume.",
      .is_reported = true},
     {"server_version_num", "130014", NULL, "server_version as a number."},
     {"session_authorization", "root", NULL, "The session's user.", .is_reported = true},

@@ -1,0 +1,66 @@
+#include "common/functions/text.h"
+
+#include "common/bytes.h"
+
+#include <pthread.h>
+#include <unicode/ucasemap.h>
+
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
+size_t count_characters(Str text) {
+    size_t continuations = 0, at = 0;
+    for (; at + 8 <= text.length; at += 8) {
+        uint64_t word = LOAD(uint64_t, text.data + at);
+        continuations += ((word & ~(word << 1) & HIGH_BITS) >> 7) * (HIGH_BITS >> 7) >> 56;
+    }
+    for (; at < text.length; at++) continuations += is_continuation(text.data[at]);
+    return text.length - continuations;
+}
+
+size_t character_bytes(Str text, int64_t count) {
+    size_t bytes = 0;
+    for (; count > 0 && bytes < text.length; count--)
+        bytes += first_character(str_skip(text, bytes)).length;
+    return bytes;
+}
+
+const char *find_text(Str text, Str needle) {
+    if (needle.length == 1) return memchr(text.data, needle.data[0], text.length);
+    return memmem(text.data, text.length, needle.data, needle.length);
+}
+
+static UCaseMap *case_map;
+
+static void open_case_map(void) {
+    UErrorCode status = U_ZERO_ERROR;
+    case_map = ucasemap_open("", 0, &status);
+    CHECK(U_SUCCESS(status));
+}
+
+static void append_in_case(Buf *out, Str text, char first_letter,
+                           typeof(ucasemap_utf8ToLower) *convert) {
+    char *to = buf_extend(out, text.length), seen = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        seen = (char)(seen | text.data[i]);
+        to[i] = (char)(text.data[i] ^ ((unsigned char)(text.data[i] - first_letter) < 26) << 5);
+    }
+    if (!(seen & 0x80)) return;
+
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_case_map);
+    out->length -= text.length;
+    size_t room = text.length * 3; // no character grows more
+    UErrorCode status = U_ZERO_ERROR;
+    int32_t length = convert(case_map, buf_extend(out, room), (int32_t)room, text.data,
+                             (int32_t)text.length, &status);
+    CHECK(U_SUCCESS(status));
+    out->length -= room - length;
+}
+
+void append_lower(Buf *out, Str text) {
+    append_in_case(out, text, 'A', ucasemap_utf8ToLower);
+}
+
+void append_upper(Buf *out, Str text) {
+    append_in_case(out, text, 'a', ucasemap_utf8ToUpper);
+}
