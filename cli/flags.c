@@ -1,0 +1,184 @@
+#include "cli/flags.h"
+
+#include "common/files.h"
+#include "common/limits.h"
+
+#include <ctype.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define bad_flag(...) error_new(SQLSTATE_INVALID_PARAMETER_VALUE, __VA_ARGS__)
+
+typedef struct Flag {
+    const char *name;
+    const char *operand; // NULL for a switch
+    const char *doc;
+    /* For each command: NULL if it lacks the flag, else the default, or "" for none. */
+    const char *defaults[COMMAND_COUNT];
+} Flag;
+
+static const Flag table[FLAG_COUNT] = {
+    [FLAG_DATA_DIR] = {"data-dir", "DIR", "Where data is kept.", {"data"}},
+    [FLAG_LISTEN] = {"listen", "H:P", "Where PostgreSQL clients connect.", {"127.0.0.1:4566"}},
+    [FLAG_HTTP_LISTEN] = {"http-listen",
+                          "H:P",
+                          "Where /healthz and /readyz are served.",
+                          {"127.0.0.1:5691"}},
+    [FLAG_RPC_LISTEN] = {"rpc-listen", "H:P", "Reserved for administration.", {"127.0.0.1:5690"}},
+    [FLAG_PARALLELISM] = {"parallelism",
+                          "N",
+                          "Worker threads; by default the cores available.",
+                          {""}},
+    [FLAG_MEMORY_LIMIT] = {"memory-limit",
+                           "SIZE",
+                           "At least 128MB; by default 70 % of the memory available.",
+                           {""}},
+    [FLAG_ADVERTISE] = {"advertise", "H:P", "Not supported yet.", {""}},
+    [FLAG_ETCD] = {"etcd", "URL[,URL]", "Not supported yet.", {""}},
+    [FLAG_OBJECT_STORE] = {"object-store", "URL", "Not supported yet.", {""}},
+    [FLAG_CONFIG] = {"config", "FILE", "Flags from a file, as lines like `parallelism = 4`.", {""}},
+    [FLAG_HELP] = {"help", NULL, "Print this.", {""}},
+};
+
+/* In a file, an underscore may stand for a hyphen. */
+static Error *find_flag(Flags *flags, Str name, FlagId *out) {
+    char *spelt = arena_cstring(&flags->arena, name);
+    for (char *at = spelt; (at = strchr(at, '_'));) *at = '-';
+    for (*out = 0; *out < FLAG_COUNT; ++*out)
+        if (str_equal_ignoring_case(str_of(spelt), str_of(table[*out].name))) return NULL;
+    return error_hint(bad_flag("unknown flag \"%s\"", spelt), "--help lists the flags.");
+}
+
+static bool applies(const Flags *flags, FlagId id) {
+    return table[id].defaults[flags->command];
+}
+
+static void set_if_absent(Flags *flags, FlagId id, const char *value) {
+    if (!flags->values[id] && applies(flags, id) && value && *value) flags->values[id] = value;
+}
+
+static Error *read_arguments(Flags *flags, int count, char *const *arguments) {
+    for (int i = 0; i < count; i++) {
+        const char *argument = strcmp(arguments[i], "-h") ? arguments[i] : "--help";
+        if (strncmp(argument, "--", 2) != 0) {
+            arena_push(&flags->arena, &flags->words, argument);
+            continue;
+        }
+        const char *equals = strchrnul(argument, '=');
+        FlagId id;
+        TRY(find_flag(flags, (Str){argument + 2, equals - argument - 2}, &id));
+        if (!applies(flags, id)) return bad_flag("this command has no flag --%s", table[id].name);
+        if (table[id].operand && !*equals && i + 1 == count)
+            return bad_flag("--%s needs a value", table[id].name);
+        flags->values[id] = !table[id].operand ? "on" : *equals ? equals + 1 : arguments[++i];
+    }
+    return NULL;
+}
+
+static void read_environment(Flags *flags) {
+    for (FlagId id = 0; id < FLAG_COUNT; id++) {
+        char *variable = arena_printf(&flags->arena, "TIDEMARK_%s", table[id].name);
+        for (char *at = variable; *at; at++) *at = (char)(*at == '-' ? '_' : toupper(*at));
+        set_if_absent(flags, id, secure_getenv(variable));
+    }
+}
+
+static Error *read_setting(Flags *flags, Str line) {
+    line = str_trim(line);
+    if (!line.length || *line.data == '#') return NULL;
+    const char *equals = memchr(line.data, '=', line.length);
+    if (!equals) return bad_flag("expected name = value");
+    Str name = {line.data, equals - line.data}, value = str_trim(str_skip(line, name.length + 1));
+    if (value.length >= 2 && strchr("'\"", *value.data) &&
+        value.data[value.length - 1] == *value.data)
+        value = (Str){value.data + 1, value.length - 2};
+    FlagId id;
+    TRY(find_flag(flags, str_trim(name), &id));
+    set_if_absent(flags, id, arena_cstring(&flags->arena, value));
+    return NULL;
+}
+
+/* One file may serve several commands, so the flags of the others are passed over. */
+static Error *read_config(Flags *flags, const char *path) {
+    AUTO(buf_fini) Buf text = {0};
+    TRY(file_read(path, &text));
+    char *rest = (char *)buf_cstring(&text);
+    if (strncmp(rest, "\xEF\xBB\xBF", 3) == 0) rest += 3;
+    for (int number = 1; rest; number++) {
+        Error *error = read_setting(flags, str_of(strsep(&rest, "\n")));
+        if (error) return error_context(error, "%s:%d", path, number);
+    }
+    return NULL;
+}
+
+Error *flags_parse(Command command, int count, char *const *arguments, Flags *flags) {
+    *flags = (Flags){command};
+    TRY(read_arguments(flags, count, arguments));
+    read_environment(flags);
+    if (flags->values[FLAG_CONFIG]) TRY(read_config(flags, flags->values[FLAG_CONFIG]));
+    for (FlagId id = 0; id < FLAG_COUNT; id++)
+        set_if_absent(flags, id, table[id].defaults[command]);
+    return NULL;
+}
+
+void flags_fini(Flags *flags) {
+    arena_fini(&flags->arena);
+}
+
+void flags_print_help(Command command, FILE *out) {
+    for (const Flag *flag = table; flag < table + FLAG_COUNT; flag++) {
+        const char *initial = flag->defaults[command];
+        if (!initial) continue;
+        AUTO(mem_free)
+        char *usage = mem_printf("--%s %s", flag->name, flag->operand ? flag->operand : "");
+        fprintf(out, "  %-22s %s%s%s\n", usage, flag->doc, *initial ? " Default: " : "", initial);
+    }
+    fputs("\nEach flag can also be set in the environment: TIDEMARK_DATA_DIR for --data-dir.\n",
+          out);
+}
+
+Error *flags_parallelism(const Flags *flags, size_t *out) {
+    const char *text = flags->values[FLAG_PARALLELISM];
+    if (!text) {
+        cpu_set_t cores;
+        *out = sched_getaffinity(0, sizeof cores, &cores) ? VNODE_COUNT
+                                                          : MIN(CPU_COUNT(&cores), VNODE_COUNT);
+        return NULL;
+    }
+    char *end;
+    *out = strtoul(text, &end, 10);
+    if (!*end && *out >= 1 && *out <= VNODE_COUNT) return NULL;
+    return bad_flag("--parallelism must be between 1 and %d, not \"%s\"", VNODE_COUNT, text);
+}
+
+static double available_memory(void) {
+    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    AUTO(buf_fini) Buf text = {0};
+    error_free(file_read("/sys/fs/cgroup/memory.max", &text));
+    double cgroup = strtod(buf_cstring(&text), NULL); // 0 if there is none, or it says "max"
+    return cgroup > 0 ? MIN(bytes, cgroup) : bytes;
+}
+
+Error *flags_memory_bytes(const Flags *flags, size_t *out) {
+    static const char prefixes[] = "KMGT";
+    static const double least = 128 << 20;
+    const char *text = flags->values[FLAG_MEMORY_LIMIT];
+    if (!text) {
+        *out = (size_t)(available_memory() * 0.7);
+        return NULL;
+    }
+    char *unit;
+    double bytes = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper(*unit)) : NULL;
+    if (prefix) {
+        bytes *= (double)(1ULL << 10 * (prefix - prefixes + 1));
+        unit += 1 + (unit[1] == 'i');
+    }
+    if ((*unit && strcasecmp(unit, "b") != 0) || !(bytes >= least && bytes < 0x1p62))
+        return bad_flag("--memory-limit must be a size of at least 128MB, such as 2GB, not \"%s\"",
+                        text);
+    *out = (size_t)bytes;
+    return NULL;
+}

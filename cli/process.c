@@ -1,0 +1,34 @@
+#include "cli/process.h"
+
+#include "common/log.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+void process_prepare(void) {
+    sigset_t signals = stop_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    // Both come back as errors of the write.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit files;
+    CHECK(getrlimit(RLIMIT_NOFILE, &files) == 0);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void process_await_stop(void) {
+    sigset_t signals = stop_signals();
+    int number;
+    CHECK(sigwait(&signals, &number) == 0);
+    log_info("stopping");
+}

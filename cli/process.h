@@ -1,0 +1,7 @@
+/* What every server does with its process. */
+#pragma once
+
+/* Before any thread starts: sets up signals and limits. */
+void process_prepare(void);
+/* Returns when SIGTERM or SIGINT has come. */
+void process_await_stop(void);
