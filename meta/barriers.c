@@ -55,7 +55,7 @@ static void release_queued(Meta *meta, OpenEpoch *epoch, Pb__Barrier *barrier, A
         vec_push(&epoch->waiters, *waiter);
         const Pb__CommitRequest *commit = commit_of(waiter->request);
         if (!commit) continue;
-        watermarks_raise(meta, epoch, commit->watermarks, commit->n_watermarks);
+        shared_watermarks_raise(meta, epoch, commit->watermarks, commit->n_watermarks);
         Pb__CommitRequest *released = arena_copy(arena, commit, sizeof *commit);
         released->n_watermarks = 0;
         barrier->commits[barrier->n_commits++] = released;
@@ -144,7 +144,7 @@ void barriers_collected(Meta *meta, ComputeNode *node, const Pb__BarrierCollecte
     if (meta->ddl.request && (meta->ddl.barriers_left || epoch->ends_ddl))
         casualties_add(&meta->ddl.casualties, collected->of_tables);
     casualties_add(&epoch->of_sources, collected->of_sources);
-    watermarks_raise(meta, epoch, collected->watermarks, collected->n_watermarks);
+    shared_watermarks_raise(meta, epoch, collected->watermarks, collected->n_watermarks);
     if (meta->unsent.count && is_collected(meta, epoch->epoch)) follow_up_flushes(meta, epoch);
 }
 

@@ -178,8 +178,8 @@ void barriers_remove_first(Meta *meta, const Error *error);
 void watermarks_init(Meta *meta);
 /* Starts again from the stored ones, with all of them unsent. */
 void watermarks_restore(Meta *meta, const Pb__Version *version);
-void watermarks_raise(Meta *meta, OpenEpoch *epoch, Pb__SharedWatermark *const *marks,
-                      size_t count);
+void shared_watermarks_raise(Meta *meta, OpenEpoch *epoch, Pb__SharedWatermark *const *marks,
+                             size_t count);
 /* Moves those of relations that are gone to the epoch's `forgotten`. */
 void watermarks_forget_dropped(Meta *meta, OpenEpoch *epoch);
 void watermarks_send(Meta *meta, Pb__Barrier *barrier, Arena *arena);

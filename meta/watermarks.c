@@ -28,8 +28,8 @@ void watermarks_restore(Meta *meta, const Pb__Version *version) {
     }
 }
 
-void watermarks_raise(Meta *meta, OpenEpoch *epoch, Pb__SharedWatermark *const *marks,
-                      size_t count) {
+void shared_watermarks_raise(Meta *meta, OpenEpoch *epoch, Pb__SharedWatermark *const *marks,
+                             size_t count) {
     for (size_t i = 0; i < count; i++) {
         Pb__SharedWatermark mark = PB__SHARED_WATERMARK__INIT;
         mark.id = marks[i]->id;

@@ -2,7 +2,7 @@
 
 Error *snapshot_read_next(SnapshotRead *read, Store *store, Output *out) {
     if (!read->cursor) {
-        AUTO(snapshot_unref) Snapshot *snapshot = NULL;
+        AUTO(store_snapshot_unref) Snapshot *snapshot = NULL;
         TRY(store_snapshot(store, read->epoch, &snapshot));
         if (!snapshot) {
             out->kind = OUTPUT_WAITING;

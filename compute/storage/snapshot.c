@@ -1,11 +1,11 @@
 #include "compute/storage/snapshot.h"
 
-Snapshot *snapshot_ref(Snapshot *snapshot) {
+Snapshot *store_snapshot_ref(Snapshot *snapshot) {
     atomic_fetch_add_explicit(&snapshot->refs, 1, memory_order_relaxed);
     return snapshot;
 }
 
-void snapshot_unref(Snapshot *snapshot) {
+void store_snapshot_unref(Snapshot *snapshot) {
     if (atomic_fetch_sub_explicit(&snapshot->refs, 1, memory_order_acq_rel) != 1) return;
     rocksdb_readoptions_destroy(snapshot->options);
     rocksdb_release_snapshot(snapshot->database->db, snapshot->view);
@@ -25,7 +25,7 @@ void snapshots_take(Snapshots *snapshots, const Database *database, Epoch epoch)
                            rocksdb_readoptions_create()};
     rocksdb_readoptions_set_snapshot(snapshot->options, snapshot->view);
     if (snapshots->kept.count && vec_last(&snapshots->kept)->epoch == epoch)
-        snapshot_unref(vec_pop(&snapshots->kept));
+        store_snapshot_unref(vec_pop(&snapshots->kept));
     vec_push(&snapshots->kept, snapshot);
 }
 
@@ -39,7 +39,7 @@ bool snapshots_is_held(const Snapshots *snapshots, Epoch epoch) {
     return find_epoch(&snapshots->holds, epoch) < snapshots->holds.count;
 }
 
-void snapshots_release(Snapshots *snapshots, Epoch epoch) {
+void snapshots_release_hold(Snapshots *snapshots, Epoch epoch) {
     size_t at = find_epoch(&snapshots->holds, epoch);
     if (at < snapshots->holds.count) vec_swap_remove(&snapshots->holds, at);
 }
@@ -52,14 +52,14 @@ void snapshots_prune(Snapshots *snapshots, Epoch latest, const EpochVec *pinned)
             snapshots_is_held(snapshots, epoch)) {
             snapshots->kept.items[count++] = *snapshot;
         } else {
-            snapshot_unref(*snapshot);
+            store_snapshot_unref(*snapshot);
         }
     }
     snapshots->kept.count = count;
 }
 
 void snapshots_fini(Snapshots *snapshots) {
-    VEC_EACH (snapshot, &snapshots->kept) snapshot_unref(*snapshot);
+    VEC_EACH (snapshot, &snapshots->kept) store_snapshot_unref(*snapshot);
     vec_fini(&snapshots->kept);
     vec_fini(&snapshots->holds);
 }

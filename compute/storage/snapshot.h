@@ -12,7 +12,7 @@ struct Snapshot {
     rocksdb_readoptions_t *options; // reads from the view
 };
 
-Snapshot *snapshot_ref(Snapshot *snapshot);
+Snapshot *store_snapshot_ref(Snapshot *snapshot);
 
 typedef VEC(Epoch) EpochVec;
 
@@ -27,7 +27,7 @@ void snapshots_take(Snapshots *snapshots, const Database *database, Epoch epoch)
 /* Borrowed; NULL if there is none. */
 Snapshot *snapshots_find(const Snapshots *snapshots, Epoch epoch);
 bool snapshots_is_held(const Snapshots *snapshots, Epoch epoch);
-void snapshots_release(Snapshots *snapshots, Epoch epoch);
+void snapshots_release_hold(Snapshots *snapshots, Epoch epoch);
 /* Keeps only the latest, the pinned and the held. */
 void snapshots_prune(Snapshots *snapshots, Epoch latest, const EpochVec *pinned);
 /* Forgets the holds too. The set can be used again. */

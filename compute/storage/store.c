@@ -150,7 +150,7 @@ Epoch store_applied_epoch(const Store *store) {
 Error *store_snapshot(Store *store, Epoch epoch, Snapshot **out) {
     LOCK(&store->lock);
     Snapshot *snapshot = snapshots_find(&store->snapshots, epoch);
-    *out = snapshot ? snapshot_ref(snapshot) : NULL;
+    *out = snapshot ? store_snapshot_ref(snapshot) : NULL;
     if (snapshot || epoch > store->applied_epoch) return NULL;
     return error_new(SQLSTATE_SNAPSHOT_TOO_OLD, "the snapshot of epoch %" PRId64 " is gone", epoch);
 }
@@ -162,7 +162,7 @@ void store_hold_epoch(Store *store, Epoch epoch) {
 
 void store_release_epoch(Store *store, Epoch epoch) {
     LOCK(&store->lock);
-    snapshots_release(&store->snapshots, epoch);
+    snapshots_release_hold(&store->snapshots, epoch);
 }
 
 Error *store_get_row(Store *store, TableId table, Vnode vnode, Str key, Buf *scratch,

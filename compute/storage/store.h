@@ -57,8 +57,8 @@ typedef struct Snapshot Snapshot;
 /* Sets `*out` to NULL if the epoch has not been applied yet. It must be the latest committed epoch,
  * one that is pinned, or one that is held. */
 MUST_USE Error *store_snapshot(Store *store, Epoch epoch, Snapshot **out);
-void snapshot_unref(Snapshot *snapshot);
-DEFINE_AUTO(Snapshot, snapshot_unref)
+void store_snapshot_unref(Snapshot *snapshot);
+DEFINE_AUTO(Snapshot, store_snapshot_unref)
 
 /* For an epoch that has not been submitted yet: has a snapshot taken at exactly that epoch, even if
  * it is committed along with later ones, and kept until each hold is released or until recovery. */

@@ -127,7 +127,7 @@ static Error *start(TableCursor *cursor) {
 
 Error *table_cursor_open(Snapshot *snapshot, const TableRead *read, TableCursor **out) {
     AUTO(table_cursor_free) TableCursor *cursor = NEW(TableCursor);
-    cursor->snapshot = snapshot_ref(snapshot);
+    cursor->snapshot = store_snapshot_ref(snapshot);
     cursor->read = *read;
     cursor->table = table_id(read->table->relation, read->table->part);
     cursor->as_of = read->as_of && read->as_of < snapshot->epoch ? read->as_of : PRESENT;
@@ -204,7 +204,7 @@ Error *table_cursor_next(TableCursor *cursor, Chunk **out) {
 void table_cursor_free(TableCursor *cursor) {
     range_scan_fini(&cursor->present);
     range_scan_fini(&cursor->history);
-    snapshot_unref(cursor->snapshot);
+    store_snapshot_unref(cursor->snapshot);
     buf_fini(&cursor->key);
     arena_fini(&cursor->arena);
     row_batch_fini(&cursor->rows);

@@ -269,7 +269,7 @@ void expect_watermarks(Harness *harness, const char *marks) {
 void expect_table(Harness *harness, const Pb__TableSpec *table, const char *rows) {
     Pb__TableSpec spec = *table;
     if (!spec.relation) spec.relation = harness->flow.job;
-    AUTO(snapshot_unref) Snapshot *snapshot = NULL;
+    AUTO(store_snapshot_unref) Snapshot *snapshot = NULL;
     REQUIRE(store_snapshot(harness->flow.store, harness->flow.epoch, &snapshot));
     TableRead read = {&spec, columns_all(spec.n_types), harness->flow.vnodes};
     AUTO(table_cursor_free) TableCursor *cursor = NULL;
