@@ -84,19 +84,24 @@ void map_remove(Map *map, void *value) {
 }
 
 /* A lookup misses the cache twice: on the slot, then on the entry that it points to. */
-ALWAYS_INLINE void prefetch(const Map *map, const uint64_t *hashes, size_t at, size_t count) {
+ALWAYS_INLINE void prefetch(const Map *map, const uint64_t *hashes, size_t at, size_t count,
+                            size_t key_bytes) {
     if (map->capacity <= CACHED_CAPACITY_MAX || at + 2 * PREFETCH_DISTANCE >= count) return;
     size_t mask = map->capacity - 1;
     __builtin_prefetch(&map->slots[hashes[at + 2 * PREFETCH_DISTANCE] & mask]);
-    const char *value = map->slots[hashes[at + PREFETCH_DISTANCE] & mask].value;
-    __builtin_prefetch(value);
-    __builtin_prefetch((const void *)((uintptr_t)value + map->value_bytes));
+    uint64_t hash = hashes[at + PREFETCH_DISTANCE];
+    size_t slot = hash & mask;
+    while (map->slots[slot].hash != hash && map->slots[slot].value) slot = (slot + 1) & mask;
+    uintptr_t value = (uintptr_t)map->slots[slot].value;
+    __builtin_prefetch((const void *)value);
+    __builtin_prefetch((const void *)(value + map->value_bytes));
+    __builtin_prefetch((const void *)(value + map->value_bytes + sizeof(uint32_t) + key_bytes - 1));
 }
 
 void map_find_all(const Map *map, size_t count, const Str *keys, const uint64_t *hashes,
                   void **values) {
     for (size_t i = 0; i < count; i++) {
-        prefetch(map, hashes, i, count);
+        prefetch(map, hashes, i, count, keys[i].length);
         values[i] = map->count ? locate(map, keys[i], hashes[i])->value : NULL;
     }
 }
@@ -105,7 +110,7 @@ void map_upsert_all(Map *map, size_t count, const Str *keys, const uint64_t *has
                     void **values) {
     if (!map->capacity) resize(map, CAPACITY_MIN);
     for (size_t i = 0; i < count; i++) {
-        prefetch(map, hashes, i, count);
+        prefetch(map, hashes, i, count, keys[i].length);
         MapSlot *slot = locate(map, keys[i], hashes[i]);
         values[i] = slot->value ? slot->value : insert(map, slot, keys[i], hashes[i]);
     }
