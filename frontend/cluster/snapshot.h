@@ -50,6 +50,6 @@ void snapshot_source_fini(SnapshotSource *source);
 /* A snapshot that has every commit acknowledged before the call. Callers share a request, but only
  * one that is sent after they have arrived. */
 MUST_USE Error *snapshot_take(SnapshotSource *source, Task *task, Snapshot **out);
-/* One that also keeps the history between two past times readable, as far as it still exists. */
+/* One that also keeps the history between two past times readable. Fails if that is gone. */
 MUST_USE Error *snapshot_take_with_history(SnapshotSource *source, Task *task, int64_t oldest,
                                            int64_t newest, Snapshot **out);

@@ -2,19 +2,6 @@
 #include "frontend/plan/planner.h"
 #include "frontend/session/execution.h"
 
-/* Only binding tells which past times a query reads, so they take a second snapshot. */
-static Error *pin_history(Session *session, const Reads *reads, Result *result) {
-    TRY(snapshot_take_with_history(&session->cluster->snapshots, session->task, reads->oldest_as_of,
-                                   reads->newest_as_of, &result->history));
-    if (reads->oldest_as_of >= result->history->history_horizon) return NULL;
-    return error_detail(error_new(SQLSTATE_SNAPSHOT_TOO_OLD,
-                                  "time travel: version not found for epoch %ld",
-                                  reads->oldest_as_of),
-                        "That time has just left the retained period, which now runs from epoch "
-                        "%ld to the present.",
-                        result->history->history_horizon);
-}
-
 Epoch started_query_epoch(const Session *session, const Result *result) {
     // The second snapshot is late enough for every past time, but a block must keep its own.
     bool takes_second = result->history && session->block.state == BLOCK_NONE;
@@ -25,7 +12,10 @@ Error *start_query(Session *session, Snapshot *snapshot, Plan *plan, Rel *rel, c
                    Result *out) {
     VEC_EACH (relation, &reads->relations) TRY(block_check_readable(&session->block, *relation));
     out->snapshot = snapshot_ref(snapshot);
-    if (reads->oldest_as_of) TRY(pin_history(session, reads, out));
+    // Only binding tells which past times a query reads, so they take a second snapshot.
+    if (reads->oldest_as_of)
+        TRY(snapshot_take_with_history(&session->cluster->snapshots, session->task,
+                                       reads->oldest_as_of, reads->newest_as_of, &out->history));
     Pb__Flow *flow;
     TRY(plan_query(plan, rel, snapshot->now, NULL, &flow));
     remote_query_start(&out->query, session->cluster, session->task, snapshot->directory, flow,
