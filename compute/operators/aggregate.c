@@ -68,11 +68,12 @@ static void release_group(void *owner, StateEntry *entry) {
     call_sets_orphan(&aggregate->sets, (Group *)entry);
 }
 
-/* `keys` has the group columns, and `groups` a group for each of its rows. */
-static void open_groups(Aggregate *aggregate, const Chunk *keys, Group *const *groups) {
+/* `keys` has the group columns, with a row for each group. */
+static void open_groups(Aggregate *aggregate, const Chunk *keys, Group *const *groups,
+                        size_t count) {
     ColumnList columns = {aggregate->window_columns.items, aggregate->window_columns.count};
     AUTO(chunk_unref) Chunk *times = chunk_project(keys, columns);
-    for (size_t i = 0; i < keys->rows; i++)
+    for (size_t i = 0; i < count; i++)
         open_windows_add(&aggregate->windows, link_of(aggregate, groups[i]), times->columns, i);
 }
 
@@ -87,7 +88,7 @@ static void reopen_windows(Aggregate *aggregate) {
         if (!count) return;
         AUTO(chunk_unref) Chunk *keys = chunk_new(aggregate->layout.key.width, count);
         groups_decode(&aggregate->layout, &aggregate->groups, groups, count, keys->columns);
-        open_groups(aggregate, keys, groups);
+        open_groups(aggregate, keys, groups, count);
     }
 }
 
@@ -195,7 +196,7 @@ static void begin_changes(Aggregate *aggregate, Chunk *chunk, Group *const *grou
     if (!aggregate->link_offset) return;
     AUTO(chunk_unref) Chunk *narrow = chunk_project(chunk, aggregate->layout.columns);
     AUTO(chunk_unref) Chunk *keys = chunk_select(narrow, rows, created_count);
-    open_groups(aggregate, keys, created);
+    open_groups(aggregate, keys, created, created_count);
 }
 
 /* A group without a window would wait for ever. */

@@ -48,16 +48,17 @@ static size_t record_bytes(size_t key_length, size_t row_length) {
     return (bytes + alignof(SortRecord) - 1) & -alignof(SortRecord);
 }
 
-/* `rows` has the place of each of the chunk's rows among `sort->keys`. */
-static void add_rows(Sort *sort, const Chunk *chunk, const RowIndex *rows) {
+/* The input's keys are in `sort->keys`. */
+static void add_rows(Sort *sort, Chunk *input, const RowIndex *rows, size_t count) {
+    AUTO(chunk_unref) Chunk *chunk = chunk_select(input, rows, count);
     uint32_t lengths[CHUNK_ROWS_MAX];
     rows_measure(&sort->layout, chunk, lengths);
     size_t total = 0;
-    for (size_t i = 0; i < chunk->rows; i++)
+    for (size_t i = 0; i < count; i++)
         total += record_bytes(sort->keys.items[rows[i]].length, lengths[i]);
 
     char *places[CHUNK_ROWS_MAX], *next = arena_alloc(&sort->records, total);
-    for (size_t i = 0; i < chunk->rows; i++) {
+    for (size_t i = 0; i < count; i++) {
         Str key = sort->keys.items[rows[i]];
         SortRecord *record = (SortRecord *)next;
         *record = (SortRecord){chunk_weight(chunk, i), key.length};
@@ -91,8 +92,7 @@ static Error *sort_on_chunk(Operator *op, UNUSED int port, Chunk *chunk) {
         if (!sort->cutoff || str_compare(sort->keys.items[row], sort_record_key(sort->cutoff)) < 0)
             rows[count++] = row;
     if (!count) return NULL;
-    AUTO(chunk_unref) Chunk *candidates = chunk_select(chunk, rows, count);
-    add_rows(sort, candidates, rows);
+    add_rows(sort, chunk, rows, count);
     size_t held = sort->sorter.items.count;
     if (held >= CHUNK_ROWS_MAX && held / 2 >= sort->wanted) trim(sort);
     return NULL;

@@ -1,3 +1,4 @@
+#include "common/data/keys.h"
 #include "common/hash.h"
 #include "tests/unit/support/aggregates.h"
 
