@@ -13,7 +13,7 @@ enum {
     /* The wire protocol counts a statement's parameters in 16 bits. */
     PARAMETERS_MAX = UINT16_MAX,
     /* Expressions and columns of one statement, counted at each use: reuse of a WITH query, or of
-     * the operand of BETWEEN, can double a plan at each level. Rows of VALUES do not add up. */
+     * the operand of BETWEEN, can double a plan at each level. An INSERT counts each row anew. */
     STATEMENT_PARTS_MAX = 2 << 20,
     /* The planner recurses on operators, of which each subquery and each join adds a few. */
     PLAN_DEPTH_MAX = 4000,

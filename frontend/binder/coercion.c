@@ -1,16 +1,11 @@
 /* Where values get their types: numbers, parameters, casts and assignments. */
 #include "common/types/interval.h"
+#include "common/types/numeric.h"
 #include "frontend/binder/binding.h"
 
 #include <stdlib.h>
 
-enum {
-    NUMERIC_DIGITS = 28,
-    NUMERIC_PRECISION_MAX = 1000,
-    REAL_BITS = 24,
-    DOUBLE_BITS = 53,
-    TIME_DIGITS = 6
-};
+enum { NUMERIC_PRECISION_MAX = 1000, REAL_BITS = 24, DOUBLE_BITS = 53, TIME_DIGITS = 6 };
 
 static Error *unknown_type(const AstType *ast) {
     static const char *const elsewhere[] = {
@@ -183,7 +178,7 @@ Error *bind_number(Binder *binder, UNUSED const Clause *clause, const Ast *ast, 
     // A numeric would overflow, or lose every digit.
     const char *exponent = strpbrk(ast->text, "eE");
     long power = exponent ? strtol(exponent + 1, NULL, 10) : 0;
-    bool is_extreme = power > NUMERIC_DIGITS || power < -NUMERIC_DIGITS;
+    bool is_extreme = power > NUMERIC_SCALE_MAX || power < -NUMERIC_SCALE_MAX;
     return parse_constant(binder, ast, is_extreme ? &type_double : &type_numeric, out);
 }
 

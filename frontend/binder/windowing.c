@@ -1,4 +1,5 @@
 /* TUMBLE and HOP. */
+#include "common/types/interval.h"
 #include "frontend/binder/binding.h"
 
 static const char *const bound_names[] = {"window_start", "window_end"};
@@ -14,7 +15,7 @@ typedef struct Windowed {
 /* In months if it has any, and otherwise in microseconds. */
 static Int128 length_of(const Expr *interval) {
     const Interval *value = &interval->value.interval;
-    return value->months ? value->months : (Int128)value->days * 86400 * 1000000 + value->micros;
+    return value->months ? value->months : interval_span(*value);
 }
 
 static Error *bind_interval(Binder *binder, const Ast *call, size_t argument, Expr **out) {

@@ -81,7 +81,7 @@ Name parse_alias(Parser *parser);
 AstType *parse_type(Parser *parser);
 /* Whether a constant such as DATE '2026-01-01' comes next. */
 bool sees_typed_literal(const Parser *parser);
-/* [DAY [TO SECOND]]: the last unit, or NULL. */
+/* [DAY [TO SECOND]]: the unit as interval_parse_in_unit takes it, or NULL. */
 const char *parse_interval_unit(Parser *parser);
 
 /* --- expression.c --- */

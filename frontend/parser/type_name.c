@@ -17,8 +17,7 @@ static const char *match_unit(Parser *parser) {
 }
 
 const char *parse_interval_unit(Parser *parser) {
-    REFUSE(parser, "the interval qualifier ", "minute to second");
-    const char *unit = match_unit(parser);
+    const char *unit = match(parser, "minute to second") ? "minute to second" : match_unit(parser);
     if (unit && match(parser, "to")) {
         unit = match_unit(parser);
         if (!unit) fail_syntax(parser, "a unit of time");

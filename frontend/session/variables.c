@@ -1,7 +1,6 @@
 #include "frontend/session/variables.h"
 
 #include "common/version.h"
-
 #include "frontend/binder/binder.h"
 
 #include <stdlib.h>
