@@ -23,6 +23,8 @@ enum {
     VALUE_BYTES_MAX = 256 << 20,
     /* Of one CSV record: the width of the widest spreadsheet. */
     CSV_CELLS_MAX = 16384,
+    /* A line of JSON or CSV is held whole, and so is all that a stray quote may seem to enclose. */
+    RECORD_BYTES_MAX = 16 << 20,
     /* Part of the stored format. */
     VNODE_COUNT = 256,
     /* Chunks that one sender may have waiting at one receiver: what a barrier may wait behind. */

@@ -28,8 +28,7 @@ static inline bool csv_is_broken(CsvQuoting quoting) {
 }
 
 CsvCell csv_read_cell(const char *at, const char *end, char delimiter);
-/* Writes the cell's text, which is never longer than its spelling, with single quotes for doubled.
- */
+/* Writes the cell's text, with one quote for each doubled one. */
 Str csv_unescape(Str spelt, char *room);
 
 typedef struct CsvRecord {

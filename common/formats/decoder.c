@@ -9,6 +9,12 @@ Blob *decoder_blob_new(size_t length) {
     return blob;
 }
 
+bool decoder_blob_pads(const Blob *blob, Str text) {
+    size_t start = (uintptr_t)text.data - (uintptr_t)blob->data;
+    return start < blob->capacity && start + text.length + PADDING_BYTES <= blob->capacity &&
+           text.length && (text.data[text.length - 1] == '\n' || text.data[text.length] == '\n');
+}
+
 static Field field_of(const char *name, const Type *type) {
     Field field = {.name = name, .type = type};
     field.digits_max = type == &type_bigint     ? 18
@@ -17,6 +23,7 @@ static Field field_of(const char *name, const Type *type) {
                                                 : 0;
     field.kind = field.digits_max        ? FIELD_INTEGER
                  : type == &type_varchar ? FIELD_TEXT
+                 : type == &type_bytea   ? FIELD_BYTES
                                          : FIELD_OTHER;
     return field;
 }
@@ -61,7 +68,7 @@ Decoded *decoder_decode(Decoder *decoder, Blob *blob, Str *text, size_t records_
     for (size_t i = 0; i < decoder->wanted.count; i++) {
         Field *field = &decoder->fields.items[decoder->wanted.items[i]];
         field->column = decoded->rows->columns[i] = column_new(field->type, decoder->room);
-        if (field->type->representation == REPRESENT_BYTES) column_hold(field->column, blob);
+        if (field->kind == FIELD_TEXT) column_hold(field->column, blob);
     }
     const char *stop = decoder->kind->decode(decoder, text->data, text->data + text->length);
     *text = str_skip(*text, MIN((size_t)(stop - text->data), text->length));

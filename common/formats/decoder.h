@@ -12,6 +12,8 @@ typedef struct Decoder Decoder;
 
 /* Room for `length` unset bytes, with the padding behind them. */
 ALLOCATES Blob *decoder_blob_new(size_t length);
+/* Whether records lie in a blob of unknown origin in such a way that they can be decoded there. */
+bool decoder_blob_pads(const Blob *blob, Str text);
 
 /* Records have a field for each column of the schema, of which the `wanted` ones are given out, in
  * that order. All arguments must outlive the decoder. */

@@ -50,8 +50,7 @@ void field_set_null(Decoder *decoder, Field *field) {
 }
 
 char *field_room(Decoder *decoder, Field *field, size_t bytes) {
-    if (field->column && field->type->representation == REPRESENT_BYTES)
-        return column_alloc(field->column, bytes);
+    if (field->column && field->kind == FIELD_TEXT) return column_alloc(field->column, bytes);
     decoder->scratch.length = 0;
     return buf_extend(&decoder->scratch, bytes);
 }

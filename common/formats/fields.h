@@ -8,7 +8,8 @@
 typedef enum FieldKind {
     FIELD_INTEGER, // read in place when it is plain digits
     FIELD_TEXT,
-    FIELD_OTHER, // always through its type's `parse`
+    FIELD_BYTES, // through its type's `parse`, whose result must be copied
+    FIELD_OTHER, // through its type's `parse`
 } FieldKind;
 
 typedef struct Field {
@@ -60,8 +61,7 @@ typedef enum Likeness {
 } Likeness;
 
 void decoder_index_names(Decoder *decoder);
-/* The field that is most like the name, and at least `*likeness`, which is then updated; or NULL.
- */
+/* The field most like the name, and at least by `*likeness`, which is then updated; or NULL. */
 Field *decoder_find_field(const Decoder *decoder, Str name, Likeness *likeness);
 
 static inline bool decoder_has_room(const Decoder *decoder) {
@@ -101,7 +101,10 @@ ALWAYS_INLINE void field_set_text(Decoder *decoder, Field *field, size_t row, St
     Datum unwanted;
     void *out = column ? column_at(column, row) : &unwanted;
     Error *error = field->type->parse(text, decoder->zone, out);
-    if (UNLIKELY(error)) field_parse_failed(decoder, field, text, error);
+    if (UNLIKELY(error))
+        field_parse_failed(decoder, field, text, error);
+    else if (UNLIKELY(field->kind == FIELD_BYTES) && column)
+        column_set(column, row, out);
 }
 
 /* Unset bytes in which to spell the field's value without its escapes. */

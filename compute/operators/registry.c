@@ -6,6 +6,8 @@
     ROW(AGGREGATE, aggregate)                                                                      \
     ROW(BACKFILL, backfill)                                                                        \
     ROW(BLACKHOLE, blackhole)                                                                      \
+    ROW(FILE_DECODE, file_decode)                                                                  \
+    ROW(FILE_SPLIT, file_split)                                                                    \
     ROW(FILTER, filter)                                                                            \
     ROW(FOLLOW, inlet)                                                                             \
     ROW(HASH_JOIN, hash_join)                                                                      \
