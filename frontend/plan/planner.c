@@ -74,11 +74,6 @@ static Pb__TableSpec *table_spec(Plan *plan, const Pb__Relation *relation,
     return spec;
 }
 
-/* A copy of its own for the job, where relation 0 stays the name of the job's table. */
-static Pb__TableSpec *spec_for_job(Plan *plan, const Pb__TableSpec *spec) {
-    return arena_copy(plan->arena, spec, sizeof *spec);
-}
-
 static Error *add_late_bound_columns(Plan *plan, const Pb__Relation *table, Pb__TableWrite *write) {
     ColumnSet late_bound = {0};
     write->late_bound_columns = ARENA_ARRAY(plan->arena, uint32_t, table->n_columns);
@@ -111,7 +106,7 @@ Error *plan_table(Plan *plan, Pb__Relation *table, ColumnList key, Buf *explain)
     Node *node = NODE_NEW(plan, TABLE_WRITE, NULL, rel_scan(plan, table, 0)->columns);
     node->relation = table->name;
     Pb__TableWrite *write = node->proto->table_write;
-    write->table = spec_for_job(plan, spec);
+    write->table = spec;
     write->keeps_first = table->append_only && is_keyed;
     write->has_watermark = table->n_watermark_columns;
     if (write->has_watermark) write->watermark_column = table->watermark_columns[0];
@@ -207,7 +202,7 @@ Error *plan_view(Plan *plan, Pb__Relation *view, Rel *query, bool emit_on_window
 
     node = NODE_NEW(plan, MATERIALIZE, node, rel_scan(plan, view, 0)->columns);
     node->relation = view->name;
-    node->proto->materialize->table = spec_for_job(plan, spec);
+    node->proto->materialize->table = spec;
     return finish(plan, node, true, explain, &view->job);
 }
 
