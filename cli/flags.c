@@ -1,12 +1,11 @@
 #include "cli/flags.h"
 
+#include "cli/resources.h"
 #include "common/files.h"
 #include "common/limits.h"
 
 #include <ctype.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define bad_flag(...) error_new(SQLSTATE_INVALID_PARAMETER_VALUE, __VA_ARGS__)
 
@@ -69,7 +68,8 @@ static Error *read_arguments(Flags *flags, int count, char *const *arguments) {
         FlagId id;
         TRY(find_flag(flags, (Str){argument + 2, equals - argument - 2}, &id));
         if (!applies(flags, id)) return bad_flag("this command has no flag --%s", table[id].name);
-        if (table[id].operand && !*equals && i + 1 == count)
+        if (table[id].operand && !*equals &&
+            (i + 1 == count || strncmp(arguments[i + 1], "--", 2) == 0))
             return bad_flag("--%s needs a value", table[id].name);
         flags->values[id] = !table[id].operand ? "on" : *equals ? equals + 1 : arguments[++i];
     }
@@ -84,15 +84,29 @@ static void read_environment(Flags *flags) {
     }
 }
 
+/* Without its quotes, and without a comment behind it. */
+static Error *read_value(Str text, Str *out) {
+    if (text.length && strchr("'\"", *text.data)) {
+        const char *closing = memchr(text.data + 1, *text.data, text.length - 1);
+        if (!closing) return bad_flag("the quote is not closed");
+        *out = (Str){text.data + 1, closing - text.data - 1};
+        return NULL;
+    }
+    size_t length = 0;
+    while (length < text.length &&
+           !(text.data[length] == '#' && (!length || isblank(text.data[length - 1]))))
+        length++;
+    *out = str_trim((Str){text.data, length});
+    return NULL;
+}
+
 static Error *read_setting(Flags *flags, Str line) {
     line = str_trim(line);
     if (!line.length || *line.data == '#') return NULL;
     const char *equals = memchr(line.data, '=', line.length);
     if (!equals) return bad_flag("expected name = value");
-    Str name = {line.data, equals - line.data}, value = str_trim(str_skip(line, name.length + 1));
-    if (value.length >= 2 && strchr("'\"", *value.data) &&
-        value.data[value.length - 1] == *value.data)
-        value = (Str){value.data + 1, value.length - 2};
+    Str name = {line.data, equals - line.data}, value = {0};
+    TRY(read_value(str_trim(str_skip(line, name.length + 1)), &value));
     FlagId id;
     TRY(find_flag(flags, str_trim(name), &id));
     set_if_absent(flags, id, arena_cstring(&flags->arena, value));
@@ -103,6 +117,7 @@ static Error *read_setting(Flags *flags, Str line) {
 static Error *read_config(Flags *flags, const char *path) {
     AUTO(buf_fini) Buf text = {0};
     TRY(file_read(path, &text));
+    if (!str_is_text(buf_str(&text))) return bad_flag("\"%s\" is not UTF-8 text", path);
     char *rest = (char *)buf_cstring(&text);
     if (strncmp(rest, "\xEF\xBB\xBF", 3) == 0) rest += 3;
     for (int number = 1; rest; number++) {
@@ -141,9 +156,8 @@ void flags_print_help(Command command, FILE *out) {
 Error *flags_parallelism(const Flags *flags, size_t *out) {
     const char *text = flags->values[FLAG_PARALLELISM];
     if (!text) {
-        cpu_set_t cores;
-        *out = sched_getaffinity(0, sizeof cores, &cores) ? VNODE_COUNT
-                                                          : MIN(CPU_COUNT(&cores), VNODE_COUNT);
+        size_t cores = resources_cores();
+        *out = MIN(cores, (size_t)VNODE_COUNT);
         return NULL;
     }
     char *end;
@@ -152,20 +166,13 @@ Error *flags_parallelism(const Flags *flags, size_t *out) {
     return bad_flag("--parallelism must be between 1 and %d, not \"%s\"", VNODE_COUNT, text);
 }
 
-static double available_memory(void) {
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    AUTO(buf_fini) Buf text = {0};
-    error_free(file_read("/sys/fs/cgroup/memory.max", &text));
-    double cgroup = strtod(buf_cstring(&text), NULL); // 0 if there is none, or it says "max"
-    return cgroup > 0 ? MIN(bytes, cgroup) : bytes;
-}
-
 Error *flags_memory_bytes(const Flags *flags, size_t *out) {
     static const char prefixes[] = "KMGT";
     static const double least = 128 << 20;
     const char *text = flags->values[FLAG_MEMORY_LIMIT];
     if (!text) {
-        *out = (size_t)(available_memory() * 0.7);
+        double share = (double)resources_memory_bytes() * 0.7; // the rest is for the page cache
+        *out = (size_t)MAX(share, least);
         return NULL;
     }
     char *unit;

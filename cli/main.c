@@ -9,6 +9,13 @@ static const struct {
     [COMMAND_STANDALONE] = {"standalone", "Runs a whole database in one process.", standalone_run},
 };
 
+static bool is_planned(const char *name) {
+    static const char *const planned[] = {"meta", "compute", "frontend", "ctl", "sql"};
+    for (size_t i = 0; i < COUNT_OF(planned); i++)
+        if (strcmp(name, planned[i]) == 0) return true;
+    return false;
+}
+
 static void print_commands(FILE *out) {
     fputs("usage: tidemark COMMAND [FLAGS]\n\n", out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
@@ -49,8 +56,10 @@ int main(int count, char **arguments) {
         return 0;
     }
     bool wants_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
-    if (*name && !wants_help)
-        fprintf(stderr, "tidemark: this version has no command \"%s\"\n", name);
+    if (is_planned(name))
+        fprintf(stderr, "tidemark: the command \"%s\" is not supported yet\n", name);
+    else if (*name && !wants_help)
+        fprintf(stderr, "tidemark: unknown command \"%s\"\n", name);
     print_commands(wants_help ? stdout : stderr);
     return wants_help ? 0 : EXIT_USAGE;
 }

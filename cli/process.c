@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 static sigset_t stop_signals(void) {
     sigset_t signals;
@@ -15,6 +16,7 @@ static sigset_t stop_signals(void) {
 }
 
 void process_prepare(void) {
+    umask(0077); // for the files that RocksDB makes
     sigset_t signals = stop_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     // Both come back as errors of the write.

@@ -18,6 +18,7 @@ void meta_refuse(Meta *meta, Message *request, const Error *error) {
 void meta_broadcast(Meta *meta, Pb__Envelope envelope) {
     envelope.generation = meta->generation;
     VEC_EACH (node, &meta->nodes) {
+        if (!node->is_restored && envelope.body_case != PB__ENVELOPE__BODY_RECOVER) continue;
         meta->host.send(meta->host.owner, (Address){node->id, PORT_CONTROL}, &envelope);
     }
 }

@@ -137,6 +137,7 @@ static void send_recover(Meta *meta) {
 }
 
 void recovery_restored(Meta *meta, ComputeNode *node) {
+    if (node->is_restored) return;
     node->is_restored = true;
     VEC_EACH (other, &meta->nodes) {
         if (!other->is_restored) return;

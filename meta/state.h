@@ -144,7 +144,7 @@ static inline void casualties_add(Pb__Casualties *sum, const Pb__Casualties *mor
 /* These two free the request. */
 void meta_answer(Meta *meta, Message *request, Pb__Envelope reply);
 void meta_refuse(Meta *meta, Message *request, const Error *error);
-/* To the control port of every node. */
+/* To the control port of every node. One that has just joined gets nothing before Recover. */
 void meta_broadcast(Meta *meta, Pb__Envelope envelope);
 
 /* --- recovery.c --- */
