@@ -5,9 +5,9 @@
 
 static Error *find_output_by_number(const Output *output, const char *clause, const Ast *ast,
                                     size_t *out) {
-    char *end = NULL;
-    long long number = ast->kind == AST_NUMBER ? strtoll(ast->text, &end, 10) : 0;
-    if (!end || *end)
+    char *end;
+    long long number = strtoll(ast->text, &end, 10);
+    if (*end)
         return error_at(ast->position, SQLSTATE_SYNTAX_ERROR, "non-integer constant in %s", clause);
     if (number < 1 || (size_t)number > output->names.count) {
         return error_at(ast->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
@@ -20,8 +20,7 @@ static Error *find_output_by_number(const Output *output, const char *clause, co
 Error *find_output(const Output *output, const char *clause, const Ast *ast, bool by_name,
                    size_t *out) {
     *out = SIZE_MAX;
-    if (ast->kind == AST_NUMBER || ast->kind == AST_STRING)
-        return find_output_by_number(output, clause, ast, out);
+    if (ast->kind == AST_NUMBER) return find_output_by_number(output, clause, ast, out);
     if (!by_name || ast->kind != AST_COLUMN || ast->path->count > 1) return NULL;
     const char *name = ast->path->items[0].text;
     for (size_t i = 0; i < output->names.count; i++) {

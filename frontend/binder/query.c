@@ -121,7 +121,8 @@ static Error *bind_union(Binder *binder, const AstQuery *query, Output *out) {
 }
 
 /* ORDER BY behind anything but a SELECT, where it sees the result's columns only. */
-static Error *order_result(Binder *binder, AstOrderVec order, Output *output) {
+static Error *order_result(Binder *binder, const AstQuery *query, Output *output) {
+    AstOrderVec order = query->order;
     if (!order.count) return NULL;
     Rel *rel;
     TRY(output_project(binder, output, &rel));
@@ -129,6 +130,13 @@ static Error *order_result(Binder *binder, AstOrderVec order, Output *output) {
     Input result = input_of_rel(binder, rel);
     SortKeyVec keys = {0};
     TRY(bind_order(binder, &(Clause){"ORDER BY", &result.scope}, order, output, &keys));
+    for (size_t i = 0; query->kind == QUERY_UNION && i < keys.count; i++) {
+        if (keys.items[i].value < output->names.count) continue;
+        return error_hint(error_at(order.items[i].value->position,
+                                   SQLSTATE_INVALID_COLUMN_REFERENCE,
+                                   "ORDER BY of a UNION takes only the result's columns"),
+                          "Move the UNION into a FROM clause.");
+    }
     output_sort(binder, output, keys);
     return NULL;
 }
@@ -151,7 +159,7 @@ static Error *bind_body(Binder *binder, const AstQuery *query, Output *out) {
         return error_unsupported(query->position,
                                  query->kind == QUERY_EXCEPT ? "EXCEPT" : "INTERSECT");
     }
-    return order_result(binder, query->order, out);
+    return order_result(binder, query, out);
 }
 
 Error *bind_output(Binder *binder, const AstQuery *query, Output *out) {

@@ -192,6 +192,8 @@ static Ast *parse_word(Parser *parser) {
     for (size_t i = 0; i < COUNT_OF(constructs); i++)
         if (match(parser, constructs[i].opening)) return constructs[i].parse(parser, position);
     if (sees(parser, "try_cast (")) fail_unsupported(parser, position, "TRY_CAST");
+    if (sees(parser, "aggregate :") && sees_at(parser, 3, "("))
+        fail_unsupported(parser, position, "a scalar function as an aggregate");
     if (sees_typed_literal(parser)) return parse_typed_literal(parser);
     return is_name(peek(parser)) ? parse_path(parser) : parse_keyword_value(parser);
 }

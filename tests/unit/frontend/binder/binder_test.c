@@ -202,6 +202,7 @@ Test(binder, errors_point_at_their_cause) {
         {"SELECT 1 FROM parts WHERE count(*) > 1", SQLSTATE_GROUPING_ERROR, "count"},
         {"SELECT 1 FROM parts WHERE id", SQLSTATE_DATATYPE_MISMATCH, "id"},
         {"SELECT DISTINCT id FROM parts ORDER BY name", SQLSTATE_INVALID_COLUMN_REFERENCE, "name"},
+        {"SELECT 1 x UNION SELECT 2 ORDER BY -x", SQLSTATE_INVALID_COLUMN_REFERENCE, "-x"},
         {"SELECT 'soon'::date", SQLSTATE_INVALID_DATETIME_FORMAT, "'soon"},
         {"SELECT 1 FROM parts p, (SELECT p.id) q", SQLSTATE_UNDEFINED_TABLE, "p.id"},
         {"SELECT 1 FROM parts p, generate_series(1, p.id)", SQLSTATE_FEATURE_NOT_SUPPORTED, "p.id"},
