@@ -1,3 +1,4 @@
+#define DEFINES_ERRORS
 #include "common/error.h"
 
 #include "common/memory.h"

@@ -28,6 +28,17 @@ MAKES_ERROR PRINTF(2, 3) Error *error_context(Error *error, const char *format, 
 /* Sets the position, unless there is one. Passes NULL through. */
 MUST_USE Error *error_locate(Error *error, int position);
 
+/* clang-tidy ignores returns_nonnull, and would follow each failure on as if it were a success. */
+#if defined(__clang_analyzer__) && !defined(DEFINES_ERRORS)
+#define NEVER_NULL(error) ((error) ?: (__builtin_unreachable(), (Error *)NULL))
+#define error_new(...) NEVER_NULL(error_new(__VA_ARGS__))
+#define error_at(...) NEVER_NULL(error_at(__VA_ARGS__))
+#define error_from_errno(...) NEVER_NULL(error_from_errno(__VA_ARGS__))
+#define error_hint(...) NEVER_NULL(error_hint(__VA_ARGS__))
+#define error_detail(...) NEVER_NULL(error_detail(__VA_ARGS__))
+#define error_context(...) NEVER_NULL(error_context(__VA_ARGS__))
+#endif
+
 bool error_is(const Error *error, const char *sqlstate);
 /* Accepts NULL. */
 void error_free(Error *error);

@@ -44,10 +44,6 @@ void binder_note_read(Binder *binder, const Pb__Relation *relation) {
     arena_push(binder->arena, &binder->reads->relations, relation->id);
 }
 
-Error *error_unsupported(int position, const char *what) {
-    return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", what);
-}
-
 bool name_is_among(const char *name, const char *const *names) {
     while (*names && !names_equal(name, *names)) names++;
     return *names != NULL;

@@ -78,8 +78,11 @@ static inline void binder_ascend(Binder *binder) {
 /* Counts towards STATEMENT_PARTS_MAX. */
 MUST_USE Error *binder_grow(Binder *binder, size_t parts, int position);
 void binder_note_read(Binder *binder, const Pb__Relation *relation);
-/* "<what> is not supported" */
-MAKES_ERROR Error *error_unsupported(int position, const char *what);
+
+MAKES_ERROR static inline Error *error_unsupported(int position, const char *what) {
+    return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", what);
+}
+
 /* Fails unless the name is in the schema of users' relations. */
 MUST_USE Error *check_user_schema(const QualifiedName *name);
 

@@ -100,7 +100,7 @@ static Error *find_exceptions(Binder *binder, const Scope *scope, const Ast *sta
         TRY(scope_resolve(binder, scope, *item, &column));
         if (is_left_out[column - scope->columns.items]) {
             return error_at((*item)->position, SQLSTATE_DUPLICATE_COLUMN,
-                            "column \"%s\" specified more than once", column->name);
+                            "column \"%s\" specified more than once", vec_last((*item)->path).text);
         }
         is_left_out[column - scope->columns.items] = true;
     }

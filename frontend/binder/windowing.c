@@ -135,7 +135,7 @@ static void expose_bounds(Binder *binder, const Ast *call, Input *input) {
 }
 
 Error *bind_tumble(Binder *binder, const Ast *call, Input *out) {
-    Windowed windowed;
+    Windowed windowed = {0};
     TRY(bind_windowed(binder, call, 1, "TUMBLE(relation, time_column, size [, offset])",
                       &windowed));
     Expr *start, *end;
@@ -150,7 +150,7 @@ Error *bind_tumble(Binder *binder, const Ast *call, Input *out) {
 }
 
 Error *bind_hop(Binder *binder, const Ast *call, Input *out) {
-    Windowed windowed;
+    Windowed windowed = {0};
     TRY(bind_windowed(binder, call, 2, "HOP(relation, time_column, slide, size [, offset])",
                       &windowed));
     Expr *slide = windowed.lengths[0], *size = windowed.lengths[1];
