@@ -126,7 +126,9 @@ MUST_USE Error *build_call(Binder *binder, int position, const char *name, ExprV
 /* `EXPRS(binder, a, b)` */
 #define EXPRS(binder, ...)                                                                         \
     exprs_of(binder, (Expr *[]){__VA_ARGS__}, COUNT_OF(((Expr *[]){__VA_ARGS__})))
-ExprVec exprs_of(Binder *binder, Expr *const *exprs, size_t count);
+static inline ExprVec exprs_of(Binder *binder, Expr *const *exprs, size_t count) {
+    return (ExprVec){arena_copy(binder->arena, exprs, count * sizeof *exprs), count, count};
+}
 /* The AND or OR of one or more conditions. */
 Expr *build_junction(Binder *binder, ExprKind kind, ExprVec conditions);
 /* Replaces an expression without columns by its value; when describing, perhaps by NULL. */

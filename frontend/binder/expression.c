@@ -2,10 +2,6 @@
 #include "common/expr/eval.h"
 #include "frontend/binder/binding.h"
 
-ExprVec exprs_of(Binder *binder, Expr *const *exprs, size_t count) {
-    return (ExprVec){arena_copy(binder->arena, exprs, count * sizeof *exprs), count, count};
-}
-
 Expr *build_junction(Binder *binder, ExprKind kind, ExprVec conditions) {
     if (conditions.count == 1) return conditions.items[0];
     return expr_lazy(binder->arena, kind, &type_boolean, conditions);
