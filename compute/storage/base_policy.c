@@ -43,7 +43,8 @@ void base_policy_set_horizon(BasePolicy *policy, Epoch horizon) {
 }
 
 bool base_policy_is_pressing(const BasePolicy *policy, int64_t now_us) {
-    uint64_t limit = MIN(MAX(policy->base_bytes / 2, BACKLOG_BYTES_MIN), BACKLOG_BYTES_MAX);
+    uint64_t floor = policy->floor_bytes ? policy->floor_bytes : BACKLOG_BYTES_MIN;
+    uint64_t limit = MIN(MAX(policy->base_bytes / 2, floor), BACKLOG_BYTES_MAX);
     return now_us >= policy->retry_at_us &&
            (policy->backlog.bytes >= limit || policy->backlog.deltas >= BACKLOG_DELTAS_MAX);
 }
@@ -85,5 +86,5 @@ void base_policy_failed(BasePolicy *policy, int64_t now_us) {
 
 void base_policy_fini(BasePolicy *policy) {
     vec_fini(&policy->history);
-    *policy = (BasePolicy){0};
+    *policy = (BasePolicy){policy->floor_bytes};
 }

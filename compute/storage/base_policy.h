@@ -17,7 +17,8 @@ typedef struct HistoryMark {
 
 /* Zero is that of an empty store. */
 typedef struct BasePolicy {
-    Backlog backlog; // what a base would now get rid of
+    uint64_t floor_bytes; // as in StoreConfig
+    Backlog backlog;      // what a base would now get rid of
     uint64_t base_bytes;
 
     QUEUE(HistoryMark) history; // what has not expired
@@ -41,5 +42,5 @@ bool base_policy_history_is_stale(const BasePolicy *policy);
 /* A base of this size has got rid of that much of the backlog. */
 void base_policy_succeeded(BasePolicy *policy, Backlog covered, uint64_t base_bytes);
 void base_policy_failed(BasePolicy *policy, int64_t now_us);
-/* Back to zero. */
+/* Forgets all but the floor. */
 void base_policy_fini(BasePolicy *policy);

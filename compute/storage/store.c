@@ -13,6 +13,7 @@ Store *store_new(const StoreConfig *config) {
         .config = *config,
         .folder = mem_strdup(config->folder),
         .relations = MAP_OF(uint64_t),
+        .policy = {config->base_floor_bytes},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake_uploader = PTHREAD_COND_INITIALIZER,
         .wake_applier = PTHREAD_COND_INITIALIZER,

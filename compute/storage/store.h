@@ -24,6 +24,7 @@ typedef struct StoreConfig {
     NodeId node;
     size_t memory_bytes; // the limit of the whole process, of which it takes a share
     StoreEvents events;
+    size_t base_floor_bytes; // fewer bytes of deltas never press for a base; 0 for the default
 } StoreConfig;
 
 /* Holds no data until store_recover. */
@@ -75,8 +76,8 @@ typedef struct StoredRow {
 MUST_USE Error *store_get_row(Store *store, TableId table, Vnode vnode, Str key, Buf *scratch,
                               StoredRow *out);
 
-/* Visits operators' state as store_recover left it, by vnode and then by key, and only until the
- * next commit. The bytes are borrowed for the visit. */
+/* Visits operators' state as store_recover left it, by vnode and then by key. After the next commit
+ * a base may change it. The bytes are borrowed for the visit. */
 typedef Error *StateVisitor(void *owner, Vnode vnode, Str key, Str value);
 MUST_USE Error *store_visit_state(Store *store, TableId table, const VnodeSet *vnodes,
                                   StateVisitor *visit, void *owner);
