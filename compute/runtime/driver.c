@@ -62,8 +62,10 @@ Operator *driver_operator(const Driver *driver, size_t node) {
 void driver_start_barrier(Driver *driver, const Barrier *barrier) {
     driver->barrier = barrier;
     for (size_t i = 0; i < driver->count; i++) {
-        const Operator *op = driver->nodes[i].op;
+        Operator *op = driver->nodes[i].op;
         driver->nodes[i].owes_barrier = !op->plan->n_inputs && !op->kind->relays_barriers;
+        // Its senders may have been quicker than meta, and their barriers be waiting for this one.
+        op->may_have_output |= op->kind->relays_barriers;
     }
 }
 
