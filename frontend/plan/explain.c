@@ -175,10 +175,24 @@ static void describe_limit(Explainer *explainer, const Pb__PlanNode *proto) {
     if (proto->limit->offset) buf_printf(explainer->out, " offset %" PRIu64, proto->limit->offset);
 }
 
+/* Says which side is meant where both have a column of one name. */
+static void name_sides(Explainer *explainer, size_t left_width) {
+    Arena *arena = explainer->plan->arena;
+    const char **names = explainer->inputs.items;
+    for (size_t left = 0; left < left_width; left++) {
+        for (size_t right = left_width; right < explainer->inputs.count; right++) {
+            if (strcmp(names[left], names[right]) != 0) continue;
+            names[left] = arena_printf(arena, "left.%s", names[left]);
+            names[right] = arena_printf(arena, "right.%s", names[right]);
+        }
+    }
+}
+
 static void describe_join(Explainer *explainer, const Pb__PlanNode *proto) {
     bool is_temporal = proto->kind_case == PB__PLAN_NODE__KIND_TEMPORAL_JOIN;
     const Pb__Join *join = is_temporal ? proto->temporal_join : proto->hash_join;
     size_t left_width = explainer->node->inputs.items[0]->columns.count;
+    name_sides(explainer, left_width);
     put(explainer, join->kind == PB__JOIN__KIND__LEFT ? " left" : " inner");
     for (size_t i = 0; i < join->n_left_key; i++) {
         put_input(explainer, i ? " AND " : " on ", join->left_key[i]);

@@ -1,6 +1,7 @@
 #include "frontend/plan/exprs.h"
 
 #include "common/expr/resolve.h"
+#include "common/types/time_zone.h"
 
 bool is_call_of(const Expr *expr, const char *name) {
     return expr->kind == EXPR_CALL && strcmp(expr->function->name, name) == 0;
@@ -69,12 +70,10 @@ bool rejects_nulls(const Expr *condition, ColumnSet columns) {
     return condition->kind == EXPR_AND ? rejecting > 0 : rejecting == condition->arguments.count;
 }
 
-const Expr *rises_with(const Expr *expr) {
-    if (expr->kind == EXPR_COLUMN) return expr;
+/* The only argument that is not constant, if the expression is a call that rises with it. */
+static const Expr *rising_argument(const Expr *expr) {
     if (expr->kind != EXPR_CALL) return NULL;
     unsigned flags = expr->function->flags;
-    if (!expr->arguments.count) return flags & FUNCTION_READS_NOW ? expr : NULL;
-
     const Expr *varying = NULL;
     for (size_t i = 0; i < expr->arguments.count; i++) {
         if (expr->arguments.items[i]->kind == EXPR_CONSTANT) continue;
@@ -83,13 +82,44 @@ const Expr *rises_with(const Expr *expr) {
         if (varying || !rises) return NULL;
         varying = expr->arguments.items[i];
     }
-    return varying ? rises_with(varying) : NULL;
+    return varying;
 }
 
-bool has_watermark(const Expr *expr, IndexVec watermarks) {
+bool rises_with_now(const Expr *expr) {
+    while (expr && expr->arguments.count) expr = rising_argument(expr);
+    return expr && reads_now(expr);
+}
+
+/* Whether a call that counts as rising can fall for a while all the same: when the clocks change,
+ * or when the last days of a long month all map to the last day of a short one. A gate can wait
+ * that out, but a watermark that ran ahead would close windows that still get rows. */
+static bool can_step_back(const Plan *plan, const Expr *call) {
+    if (call->type != &type_timestamp && call->type != &type_timestamptz) return false;
+    const Expr *first = call->arguments.items[0], *last = vec_last(&call->arguments);
+    if (is_call_of(call, "timezone")) {
+        const TimeZone *zone = NULL;
+        AUTO(error_free) Error *error = time_zone_find_for_value(first->value.str, &zone);
+        return error || !time_zone_is_fixed(zone);
+    }
+    bool clocks_change = !time_zone_is_fixed(plan->zone);
+    if (is_call_of(call, "cast")) return clocks_change && first->type != &type_date;
+    if (!is_call_of(call, "+") && !is_call_of(call, "-")) return false;
+    const Expr *step = first->type == &type_interval ? first : last;
+    if (step->type != &type_interval || first->type == &type_date || last->type == &type_date) {
+        return false;
+    }
+    return step->value.interval.months ||
+           (step->value.interval.days && call->type == &type_timestamptz && clocks_change);
+}
+
+bool has_watermark(const Plan *plan, const Expr *expr, IndexVec watermarks) {
     if (!watermarks.count || expr->type->representation != REPRESENT_INTEGER) return false;
-    const Expr *origin = rises_with(expr);
-    return origin && origin->kind == EXPR_COLUMN && list_has(watermarks, origin->column);
+    while (expr->kind != EXPR_COLUMN) {
+        const Expr *argument = rising_argument(expr);
+        if (!argument || can_step_back(plan, expr)) return false;
+        expr = argument;
+    }
+    return list_has(watermarks, expr->column);
 }
 
 bool equates_constant(const Expr *expr, ColumnId column, Expr **constant) {

@@ -17,10 +17,10 @@ static inline bool reads_now(const Expr *expr) {
 bool can_fail(const Expr *expr);
 /* Whether the condition cannot be true when all of these columns are NULL. */
 bool rejects_nulls(const Expr *condition, ColumnSet columns);
-/* The one column or now() of which the expression is a function that never decreases, or NULL. */
-const Expr *rises_with(const Expr *expr);
+/* Whether it is a function, that never decreases, of one now() and of nothing else. */
+bool rises_with_now(const Expr *expr);
 /* Whether it has a watermark, given the columns that have one. */
-bool has_watermark(const Expr *expr, IndexVec watermarks);
+bool has_watermark(const Plan *plan, const Expr *expr, IndexVec watermarks);
 /* Whether it is `column = constant`, either way round, with one type on both sides. */
 bool equates_constant(const Expr *expr, ColumnId column, Expr **constant);
 

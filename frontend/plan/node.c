@@ -90,7 +90,7 @@ Node *node_project(Plan *plan, Node *input, IndexVec columns, ExprVec values) {
     project->values = ARENA_ARRAY(plan->arena, Pb__Expr *, values.count);
     for (size_t i = 0; i < values.count; i++) {
         project->values[i] = expr_over(plan, input->columns, values.items[i]);
-        if (!has_watermark(values.items[i], input->watermarks)) continue;
+        if (!has_watermark(plan, values.items[i], input->watermarks)) continue;
         if (!project->watermark_outputs) {
             project->watermark_outputs = ARENA_ARRAY(plan->arena, uint32_t, values.count);
         }

@@ -43,7 +43,8 @@ static Rel *gate_comparison(Planner *planner, Rel *input, Expr *condition, ExprV
     bool is_mirrored = reads_now(sides[0]);
     const Comparison *comparison = find_comparison(condition, is_mirrored);
     Expr *time = sides[is_mirrored], *bound = sides[!is_mirrored];
-    if (reads_now(time) || !rises_with(bound) || time->type->representation != REPRESENT_INTEGER) {
+    if (reads_now(time) || !rises_with_now(bound) ||
+        time->type->representation != REPRESENT_INTEGER) {
         return NULL;
     }
 

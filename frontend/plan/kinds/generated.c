@@ -67,7 +67,7 @@ static Error *series_derive(UNUSED Planner *planner, Rel *rel) {
 static Error *series_lower(Planner *planner, const Rel *rel, UNUSED ColumnSet needed, Node **out) {
     TRY(planner_check_repeatable(planner, rel, rel->series.start));
     TRY(planner_check_repeatable(planner, rel, rel->series.step));
-    if (!rises_with(rel->series.stop))
+    if (!rises_with_now(rel->series.stop))
         TRY(planner_check_repeatable(planner, rel, rel->series.stop));
 
     *out = NODE_NEW(planner->plan, SERIES, NULL, rel->columns);

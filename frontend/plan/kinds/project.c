@@ -68,7 +68,8 @@ static Rel *project_push_filters(Planner *planner, Rel *rel, ExprVec conjuncts) 
 static Error *project_derive(Planner *planner, Rel *rel) {
     IndexVec marked = {0};
     for (size_t i = 0; i < rel->columns.count; i++) {
-        if (has_watermark(rel->project.values.items[i], rel->properties.watermarks)) {
+        if (has_watermark(planner->plan, rel->project.values.items[i],
+                          rel->properties.watermarks)) {
             arena_push(planner->arena, &marked, rel->columns.items[i]);
         }
     }
