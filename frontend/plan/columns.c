@@ -38,6 +38,7 @@ uint32_t *list_positions(Arena *arena, IndexVec list, IndexVec columns) {
 
 static void grow(Arena *arena, ColumnSet *set, size_t words) {
     while (set->count < words) arena_push(arena, set, 0);
+    CHECK(set->items || !words);
 }
 
 void set_add(Arena *arena, ColumnSet *set, ColumnId column) {

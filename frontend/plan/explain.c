@@ -5,7 +5,7 @@
 typedef struct Explainer {
     Plan *plan;
     const Pb__Flow *flow;
-    NameVec names; // by ColumnId
+    const char **names; // by ColumnId
     size_t fragments_written;
     Buf *out;
     Error *error; // the first
@@ -20,7 +20,7 @@ static void put(Explainer *explainer, const char *text) {
 
 static void add_names(Explainer *explainer, IndexVec columns, NameVec *names) {
     VEC_EACH (column, &columns) {
-        arena_push(explainer->plan->arena, names, explainer->names.items[*column]);
+        arena_push(explainer->plan->arena, names, explainer->names[*column]);
     }
 }
 
@@ -102,7 +102,7 @@ static void describe_project(Explainer *explainer, const Pb__PlanNode *proto) {
     for (size_t i = 0; i < node->columns.count; i++) {
         if (node->values.items[i]->kind == EXPR_COLUMN) continue;
         put_expr(explainer, separator, proto->project->values[i]);
-        buf_printf(explainer->out, " AS %s", explainer->names.items[node->columns.items[i]]);
+        buf_printf(explainer->out, " AS %s", explainer->names[node->columns.items[i]]);
         separator = ", ";
     }
 }
@@ -244,7 +244,7 @@ static void write_node(Explainer *explainer, const Node *node, int depth) {
         put(explainer, " -> (");
         VEC_EACH (column, &node->columns) {
             buf_printf(explainer->out, "%s%s", column == node->columns.items ? "" : ", ",
-                       explainer->names.items[*column]);
+                       explainer->names[*column]);
         }
         put(explainer, ")");
     }
@@ -281,7 +281,7 @@ static void qualify_names(Explainer *explainer, const Node *node, bool is_joined
     Pb__PlanNode__KindCase kind = node->proto->kind_case;
     if (is_joined && node->relation) {
         VEC_EACH (column, &node->columns) {
-            explainer->names.items[*column] =
+            explainer->names[*column] =
                 arena_printf(explainer->plan->arena, "%s.%s", node->relation,
                              plan_column_name(explainer->plan, *column));
         }
@@ -292,7 +292,8 @@ static void qualify_names(Explainer *explainer, const Node *node, bool is_joined
 
 Error *explain_flow(Plan *plan, const Pb__Flow *flow, const Node *root, Buf *out) {
     Explainer explainer = {.plan = plan, .flow = flow, .out = out};
-    VEC_EACH (name, &plan->names) arena_push(plan->arena, &explainer.names, *name);
+    explainer.names =
+        arena_copy(plan->arena, plan->names.items, plan->names.count * sizeof *plan->names.items);
     qualify_names(&explainer, root, false);
     write_senders(&explainer, root);
     write_fragment(&explainer, root);

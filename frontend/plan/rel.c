@@ -174,6 +174,7 @@ Rel *rel_join(Plan *plan, JoinKind kind, Rel *left, Rel *right, Expr *condition,
 }
 
 Rel *rel_union(Plan *plan, RelVec inputs) {
+    CHECK(inputs.items);
     Rel *rel = rel_new(plan, REL_UNION, NULL);
     rel->inputs = inputs;
     VEC_EACH (input, &inputs) arena_push(plan->arena, &rel->union_all.sources, (*input)->columns);

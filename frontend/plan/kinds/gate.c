@@ -98,6 +98,7 @@ static Rel *gate_unless(Planner *planner, Rel *input, Expr *condition, ExprVec b
             clocked = *term;
         }
     }
+    CHECK(clocked);
     Expr *bypass = join_terms(planner->plan, EXPR_OR, plain);
     return gate_unless(planner, input, clocked, with_term(planner, bypasses, bypass));
 }
