@@ -38,11 +38,11 @@ uint32_t *list_positions(Arena *arena, IndexVec list, IndexVec columns) {
 
 static void grow(Arena *arena, ColumnSet *set, size_t words) {
     while (set->count < words) arena_push(arena, set, 0);
-    CHECK(set->items || !words);
 }
 
 void set_add(Arena *arena, ColumnSet *set, ColumnId column) {
     grow(arena, set, column / 64 + 1);
+    CHECK(set->items);
     set->items[column / 64] |= 1ULL << column % 64;
 }
 
