@@ -63,6 +63,12 @@ ALWAYS_INLINE const char *decode_plain_cell(Decoder *decoder, Field *field, size
         field_set_integer(field, row, value);
         return end;
     }
+    if (*at == '"' && (uint8_t)at[1] > '"') {
+        const char *closer = scan_until(at + 1, lanes_of_stops, '"');
+        if (*closer != '"' || !ends_cell(closer[1], delimiter)) return NULL;
+        field_set_text(decoder, field, row, (Str){at + 1, closer - at - 1});
+        return closer + 1;
+    }
     if (UNLIKELY((uint8_t)*at <= '"' || *at == delimiter)) return NULL;
     const char *end = scan_until(at, lanes_of_stops, delimiter);
     if (UNLIKELY(!ends_cell(*end, delimiter))) return NULL;
@@ -88,6 +94,8 @@ static const char *decode_cell(CsvDecoder *csv, Field *field, const char *at, co
     CsvCell cell = csv_read_cell(at, end, csv->layout.delimiter);
     Str text = cell.spelt;
     if (csv_is_broken(cell.quoting) || !is_text(text)) return NULL;
+    if (csv->layout.is_spaced && cell.quoting == CSV_BARE && text.length && *at == ' ')
+        text = str_skip(text, 1);
     if (cell.quoting == CSV_QUOTED_WITH_QUOTES)
         text = csv_unescape(text, field_room(decoder, field, text.length));
     if (field->kind == FIELD_TEXT ? cell.quoting == CSV_BARE && !text.length

@@ -27,7 +27,9 @@ static void lay_out(const Decoder *decoder, const char *at, const char *end, cha
     CsvRecord record = csv_read_record(at, end, delimiter);
     if (csv_is_broken(record.quoting)) return;
     AUTO(mem_free) Claim *claims = NEW_ARRAY(Claim, decoder->fields.count + 1);
+    out->is_spaced = record.cells > 1;
     while (out->cells.count < record.cells) {
+        if (out->cells.count && *at != ' ') out->is_spaced = false;
         CsvCell cell = csv_read_cell(at, end, delimiter);
         at = cell.end + 1;
         vec_push(&out->cells, NULL);

@@ -6,6 +6,7 @@
 /* How the records under one header are laid out. Zero is ready for use. */
 typedef struct CsvLayout {
     char delimiter;
+    bool is_spaced;     // each delimiter is followed by a blank that is no part of the value
     VEC(Field *) cells; // NULL for one that belongs to no field
     size_t matches;     // the cells that do
     Field *ambiguous;   // one that two cells name equally well

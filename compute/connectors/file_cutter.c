@@ -154,7 +154,7 @@ static Error *cut_tail(FileCutter *cutter, Str text, Cut *out) {
     case TAIL_COMPLETE:
         return give_records(cutter, text, text.length, out);
     case TAIL_PLAUSIBLE:
-        *out = (Cut){CUT_WAITS, .cause = "its last line has no line break, and the file may still "
+        *out = (Cut){CUT_WAITS, .cause = "the last line has no line break, and the file may still "
                                          "be being written"};
         if (!is_finished(cutter, &out->retry_us)) return NULL;
         TRY(give_records(cutter, text, text.length, out));
@@ -166,9 +166,11 @@ static Error *cut_tail(FileCutter *cutter, Str text, Cut *out) {
         if (!is_finished(cutter, &out->retry_us)) return NULL;
         return give_records(cutter, text, decoder_first_line(cutter->decoder, text), out);
     case TAIL_PARTIAL:
-        *out = (Cut){CUT_WAITS, .cause = "its last line is incomplete and has no line break"};
+        *out = (Cut){CUT_WAITS, .cause = memchr(text.data, '\r', text.length - 1)
+                                             ? "lines end with CR alone, but need a line feed"
+                                             : "the last line is incomplete and has no line break"};
         if (!cutter->is_final || !is_finished(cutter, &retry_us)) return NULL;
-        give_problem(cutter, text, "the last line is incomplete and has no line break", out);
+        give_problem(cutter, text, out->cause, out);
         return advance(cutter, text.length);
     }
     UNREACHABLE();

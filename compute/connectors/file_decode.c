@@ -107,7 +107,9 @@ static Error *load_split(FileDecode *self) {
 static Error *reject(FileDecode *self, int64_t line, Str record, const Error *reason) {
     Str file = self->split.file;
     if (self->base.flow->is_job) {
-        set_aside_rejected(&self->aside, file, line, str_of(reason->message), record);
+        AUTO(mem_free)
+        char *text = reason->hint ? mem_printf("%s. %s", reason->message, reason->hint) : NULL;
+        set_aside_rejected(&self->aside, file, line, str_of(text ? text : reason->message), record);
         return NULL;
     }
     AUTO(buf_fini) Buf place = {0};
