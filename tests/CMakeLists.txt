@@ -1,4 +1,5 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
 # In each of these folders, a *_test.c is a Criterion program; all other files support them.
@@ -20,6 +21,7 @@ function(add_test_folder folder)
 endfunction()
 
 add_test_folder(unit cli PkgConfig::CRITERION)
+target_link_libraries(json_decoder_test PkgConfig::JANSSON)
 add_test_folder(integration common PkgConfig::LIBPQ)
 target_compile_definitions(integration_support
                            PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark")
