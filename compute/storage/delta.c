@@ -9,8 +9,10 @@
 #include <stdlib.h>
 
 enum {
-    /* A block ends after this much, so that growing it never copies a lot. */
-    BLOCK_BYTES = 256 << 10,
+    /* A vnode's first block grows to this size. Later ones start with it, and are never copied. */
+    BLOCK_BYTES = 16 << 10,
+    /* A block ends when it has less room left, which most records would not outgrow. */
+    BLOCK_SLACK_BYTES = 256,
     /* A smaller value is cheaper to copy than to give a block. */
     SHARED_BYTES_MIN = 4 << 10,
 };
@@ -58,8 +60,11 @@ __attribute__((noinline)) static void switch_table(DeltaWriter *delta, TableId t
 
 __attribute__((noinline)) static DeltaBlock *start_block(DeltaWriter *delta, BlockPlace place) {
     vec_push(&delta->blocks, (DeltaBlock){.place = place});
-    delta->last_open->of_vnode[place.vnode] = delta->blocks.count;
-    return &vec_last(&delta->blocks);
+    DeltaBlock *block = &vec_last(&delta->blocks);
+    uint32_t *open = &delta->last_open->of_vnode[place.vnode];
+    if (*open) block->records = (Buf){mem_alloc(BLOCK_BYTES), .capacity = BLOCK_BYTES};
+    *open = delta->blocks.count;
+    return block;
 }
 
 ALWAYS_INLINE DeltaBlock *open_block(DeltaWriter *delta, TableId table, Vnode vnode,
@@ -69,7 +74,7 @@ ALWAYS_INLINE DeltaBlock *open_block(DeltaWriter *delta, TableId table, Vnode vn
     if (LIKELY(open)) {
         DeltaBlock *block = &delta->blocks.items[open - 1];
         DCHECK(block->place.kind == kind);
-        if (LIKELY(block->records.length < BLOCK_BYTES)) return block;
+        if (LIKELY(block->records.length < BLOCK_BYTES - BLOCK_SLACK_BYTES)) return block;
     }
     return start_block(delta, (BlockPlace){table, vnode, kind});
 }

@@ -13,7 +13,7 @@ typedef struct Record {
     bool is_absent; // the key had no value before
 } Record;
 
-enum { VARINT_BYTES_MAX = 10 };
+enum { VARINT_BYTES_MAX = 10, CACHE_LINE_BYTES = 64 };
 
 ALWAYS_INLINE char *record_put_number(char *to, uint64_t number) {
     for (; UNLIKELY(number >= 0x80); number >>= 7) *to++ = (char)(number | 0x80);
@@ -40,6 +40,8 @@ ALWAYS_INLINE void record_begin(Buf *out, Record record, size_t more_bytes) {
     to = record_put_number(to, record.is_delete ? 0 : record.value.length + more_bytes + 1);
     to = record_put_bytes(record_put_bytes(to, record.key), record.value);
     out->length = to - out->data;
+    // A worker fills more blocks at once than the processor follows by itself.
+    __builtin_prefetch(to + CACHE_LINE_BYTES, 1);
 }
 
 ALWAYS_INLINE void record_put(Buf *out, Record record) {

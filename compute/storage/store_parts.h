@@ -36,20 +36,20 @@ struct Store {
     uint64_t generation;
     Epoch recovered_epoch;
     VnodeSet vnodes;
-    bool has_threads;
     pthread_t uploader, applier, base_maker;
-    atomic_bool is_stopping; // changes under `lock`
     _Atomic Epoch applied_epoch;
-
-    /* The uploader's. */
-    uint64_t next_sequence;
+    bool has_threads;
+    atomic_bool is_stopping; // changes under `lock`
 
     /* The applier's. */
+    bool tables_are_whole; // open, with the deltas up to `last_delta` and no more
     Tables tables;
-    bool tables_are_whole; // they are open, and hold the deltas up to `last_delta` and no more
     DeltaId last_delta;
     Epoch tables_epoch; // ahead of `applied_epoch` within a commit or a recovery
     Map relations;      // for each that may have data, about how many bytes
+
+    /* The uploader's. */
+    uint64_t next_sequence;
 
     /* The base maker's. */
     BaseFiles base;
@@ -59,11 +59,11 @@ struct Store {
     pthread_mutex_t lock; // guards all below
     pthread_cond_t wake_uploader, wake_applier, wake_base_maker;
     bool accepts_work; // from a recovery until a failure or the next recovery
+    bool is_applying, wants_pause;
     QUEUE(Delta) submitted;
     QUEUE(StoredEpoch) stored;
     size_t stored_bytes;
     QUEUE(Commit) commits;
-    bool is_applying, wants_pause;
     Snapshots snapshots;
     StateStepVec state_steps; // since the state was last flushed
     BasePolicy policy;
