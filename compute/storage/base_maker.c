@@ -9,7 +9,6 @@
 #include "compute/storage/store_parts.h"
 
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -19,9 +18,8 @@ enum {
     MERGE_SHARE = 16,
     MERGE_BYTES_MIN = 1 << 20,
     MERGE_BYTES_MAX = 256 << 20,
-    /* A flush that finds the disk full stops the tables, so a base starts only with room for it. */
-    FREE_BYTES_MIN = 1 << 20,
-    FREE_BYTES_MAX = 64 << 20,
+    /* Merged state is often far smaller than its deltas, so no more room than this is asked for. */
+    STATE_ROOM_BYTES_MAX = 64 << 20,
 };
 
 typedef struct BaseJob {
@@ -40,6 +38,7 @@ typedef struct BaseJob {
 } BaseJob;
 
 static Error *reopen_state(Store *store) {
+    store->state_needs_reopening = true;
     database_close(store->databases[DATABASE_STATE]);
     store->state_steps_taken = 0;
     TRY(database_open(store->databases[DATABASE_STATE]));
@@ -48,7 +47,8 @@ static Error *reopen_state(Store *store) {
 }
 
 Error *store_merge_state(Store *store, size_t count) {
-    if (store->state_needs_reopening) TRY(reopen_state(store));
+    if (store->state_needs_reopening || !database_takes_writes(store->databases[DATABASE_STATE]))
+        TRY(reopen_state(store));
     if (count == store->state_steps_taken) return NULL;
     size_t more = count - store->state_steps_taken;
     pthread_mutex_lock(&store->lock);
@@ -69,10 +69,7 @@ Error *store_merge_state(Store *store, size_t count) {
 }
 
 static Error *require_room(Store *store, uint64_t backlog_bytes) {
-    struct statvfs disk;
-    if (statvfs(store->folder, &disk) != 0)
-        return error_from_errno("could not examine \"%s\"", store->folder);
-    if (disk.f_bavail * disk.f_frsize >= FREE_BYTES_MIN + MIN(backlog_bytes, FREE_BYTES_MAX))
+    if (database_has_room(store->tables.database, MIN(backlog_bytes, STATE_ROOM_BYTES_MAX)))
         return NULL;
     return error_new(SQLSTATE_DISK_FULL, "the disk of \"%s\" is nearly full", store->folder);
 }

@@ -3,6 +3,8 @@
 #include "common/thread.h"
 #include "compute/storage/stored_rows.h"
 
+#include <sys/statvfs.h>
+
 const char *const database_names[DATABASE_KINDS] = {"tables", "state"};
 
 enum {
@@ -15,6 +17,8 @@ enum {
     INFO_LOG_SILENT = 6,
     /* Compaction pays when it frees one part in this many. */
     RECLAIM_SHARE = 4,
+    /* For the small files that RocksDB writes beside a flushed one. */
+    SPARE_DISK_BYTES = 1 << 20,
 };
 
 /* Indexes and filters are partitioned and cached, so that memory does not grow with the data. */
@@ -199,11 +203,28 @@ Error *database_visit_relations(Database *database, RelationVisitor *visit, void
     return error_from_rocksdb(message);
 }
 
+static uint64_t property(const Database *database, Family family, const char *name) {
+    uint64_t value = 0;
+    CHECK(rocksdb_property_int_cf(database->db, database->families[family], name, &value) == 0);
+    return value;
+}
+
 uint64_t database_family_bytes(const Database *database, Family family) {
-    uint64_t bytes = 0;
-    CHECK(rocksdb_property_int_cf(database->db, database->families[family],
-                                  "rocksdb.live-sst-files-size", &bytes) == 0);
-    return bytes;
+    return property(database, family, "rocksdb.live-sst-files-size");
+}
+
+bool database_takes_writes(Database *database) {
+    AUTO(rocksdb_writebatch_destroy) rocksdb_writebatch_t *empty = rocksdb_writebatch_create();
+    AUTO(error_free) Error *error = database_write(database, empty);
+    return !error;
+}
+
+bool database_has_room(const Database *database, uint64_t more_bytes) {
+    uint64_t needed = SPARE_DISK_BYTES + more_bytes;
+    for (Family family = 0; family < database->family_count; family++)
+        needed += property(database, family, "rocksdb.cur-size-all-mem-tables");
+    struct statvfs disk;
+    return statvfs(database->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= needed;
 }
 
 Error *database_flush(Database *database) {

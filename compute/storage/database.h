@@ -67,6 +67,11 @@ MUST_USE Error *database_visit_relations(Database *database, RelationVisitor *vi
 /* In files; memtables do not count. */
 uint64_t database_family_bytes(const Database *database, Family family);
 
+/* False once a flush or a compaction has failed in the background. */
+bool database_takes_writes(Database *database);
+/* Whether the disk has room for the memtables and this much more. A flush that finds it full makes
+ * the database refuse writes. */
+bool database_has_room(const Database *database, uint64_t more_bytes);
 MUST_USE Error *database_flush(Database *database);
 /* Rewrites all files of the family. */
 void database_compact(Database *database, Family family);

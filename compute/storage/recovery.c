@@ -117,10 +117,18 @@ static bool can_catch_up(const Recovery *recovery, const VnodeSet *vnodes) {
            (!recovery->base || recovery->base->epoch <= store->tables_epoch);
 }
 
+/* Tables that have failed in the background would fail the next commit, so they are rebuilt now. On
+ * a disk that is still full they are kept, for reading. */
+static bool tables_are_usable(Database *tables) {
+    if (!database_has_room(tables, 0)) return true;
+    AUTO(error_free) Error *error = database_flush(tables); // also waits for one that is under way
+    return !error && database_takes_writes(tables);
+}
+
 static Error *reach_version(Recovery *recovery, const VnodeSet *vnodes) {
     Store *store = recovery->store;
     TRY(read_version(recovery));
-    if (can_catch_up(recovery, vnodes)) {
+    if (can_catch_up(recovery, vnodes) && tables_are_usable(store->tables.database)) {
         base_files_keep_only(&store->base, recovery->base);
         Error *error = catch_up(recovery);
         // Other failures, such as a full disk, pass with time, and a rebuild would meet them too.
