@@ -23,8 +23,11 @@ endfunction()
 add_test_folder(unit cli PkgConfig::CRITERION)
 target_link_libraries(json_decoder_test PkgConfig::JANSSON)
 add_test_folder(integration common PkgConfig::LIBPQ)
+execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 target_compile_definitions(integration_support
-                           PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark")
+                           PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark"
+                                   POSTGRES_PROGRAMS="${postgres_programs}")
 
 add_executable(slt slt/main.c slt/judge.c slt/script.c)
 target_link_libraries(slt integration_support)
