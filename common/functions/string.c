@@ -122,6 +122,20 @@ static Error *concat(CALL, size_t row, Buf *out) {
 }
 BUILDER(concat)
 
+/* Unlike concat, the operator casts its operands, which spells a boolean out. */
+static Error *append(CALL, size_t row, Buf *out) {
+    for (size_t i = 0; i < 2; i++) {
+        const Type *type = call->arguments[i]->type;
+        if (type == &type_boolean) {
+            buf_append_str(out, GET(bool, i) ? STR("true") : STR("false"));
+        } else {
+            type->format(call_get(call, i, row), call->context->zone, out);
+        }
+    }
+    return out->length > VALUE_BYTES_MAX ? too_long() : NULL;
+}
+BUILDER(append)
+
 static Error *concat_ws(CALL, size_t row, Buf *out) {
     if (call_get(call, 0, row)) return join_arguments(call, row, 1, GET(Str, 0), out);
     column_set_null(call->result, row);
@@ -199,9 +213,9 @@ BUILDER(translate)
 #define TO_TEXT(arguments) "(" arguments ") -> varchar"
 
 const Function string_functions[] = {
-    {"||", TO_TEXT("varchar, varchar"), concat_kernel, 0, "Joined."},
-    {"||", TO_TEXT("varchar, each"), concat_kernel},
-    {"||", TO_TEXT("each, varchar"), concat_kernel},
+    {"||", TO_TEXT("varchar, varchar"), append_kernel, 0, "Joined."},
+    {"||", TO_TEXT("varchar, each"), append_kernel},
+    {"||", TO_TEXT("each, varchar"), append_kernel},
     {"concat", TO_TEXT("each..."), concat_kernel, FUNCTION_TAKES_NULL,
      "Joined, without the NULLs."},
     {"concat_ws", TO_TEXT("varchar, each..."), concat_ws_kernel, FUNCTION_TAKES_NULL,

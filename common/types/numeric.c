@@ -162,6 +162,16 @@ Error *numeric_multiply_any(Numeric a, Numeric b, Numeric *out) {
 /* A remainder is below 2^96, so it can be shifted by this many digits within 128 bits. */
 enum { STEP_DIGITS = 9 };
 
+/* RisingWave drops up to 7 of the zeros that long division leaves, and 8 more for as long as the
+ * low 32 bits are clear. So a half is 0.50. */
+static Numeric trim_quotient(Numeric value) {
+    unsigned scale = numeric_scale(value), least = numeric_scale(numeric_trim(value));
+    Int128 mantissa = numeric_mantissa(value);
+    for (; !(uint32_t)mantissa && scale >= least + 8; scale -= 8) mantissa /= powers_of_ten[8];
+    unsigned dropped = MIN(scale - least, 7);
+    return numeric_make(mantissa / powers_of_ten[dropped], scale - dropped);
+}
+
 Error *numeric_divide(Numeric a, Numeric b, Numeric *out) {
     if (!numeric_sign(b) && !numeric_is_nan(a)) return error_division_by_zero();
     if (!numeric_sign(a) || !both_finite(a, b))
@@ -186,7 +196,7 @@ Error *numeric_divide(Numeric a, Numeric b, Numeric *out) {
     if (scale < 0) return error_out_of_range("numeric");
     quotient += 2 * rest > divisor || (2 * rest == divisor && quotient & 1);
     TRY(numeric_from_scaled((Int128)quotient * numeric_sign(a) * numeric_sign(b), scale, out));
-    if (!is_exact) *out = numeric_trim(*out);
+    if (!is_exact) *out = trim_quotient(*out);
     return NULL;
 }
 

@@ -103,7 +103,7 @@ MUST_USE static inline Error *numeric_multiply(Numeric a, Numeric b, Numeric *ou
     return NULL;
 }
 
-/* As many digits as fit. A quotient that needed more digits than the dividend has ends in no 0. */
+/* As many digits as fit. A short quotient has RisingWave's digits: 1 / 2 is 0.50. */
 MUST_USE Error *numeric_divide(Numeric a, Numeric b, Numeric *out);
 /* With the sign of `a`. */
 MUST_USE Error *numeric_remainder(Numeric a, Numeric b, Numeric *out);

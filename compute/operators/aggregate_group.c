@@ -39,10 +39,11 @@ Error *group_layout_init(GroupLayout *layout, const Operator *op) {
     };
     for (size_t i = 0; i < plan->n_calls; i++) TRY(add_call(layout, op, plan->calls[i]));
     for (size_t c = 0; c < layout->key.width; c++) {
-        if (layout->key.types[c]->representation != REPRESENT_FIXED) continue;
+        const Type *type = layout->key.types[c];
+        if (type->representation != REPRESENT_FIXED || type == &type_interval) continue;
         layout->has_spellings = true;
         layout->spellings[c] = layout->bytes;
-        layout->bytes += MAX(layout->key.types[c]->width, 8);
+        layout->bytes += MAX(type->width, 8);
     }
     return NULL;
 }

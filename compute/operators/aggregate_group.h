@@ -1,8 +1,9 @@
 /* A group of an aggregate, in any phase: how it lies in memory, takes rows, and becomes bytes.
  *
  * Behind the Group come the state of each call, then the spellings: the first value seen of each
- * group column whose key does not preserve it, so that 1.50 does not come out as 1.5. All that is
- * the group's saved form, which is stored and is what a PARTIAL phase sends. */
+ * group column whose key does not preserve it, so that 1.50 does not come out as 1.5. (An interval
+ * has none, and comes out in its largest units.) All that is the group's saved form, which is
+ * stored and is what a PARTIAL phase sends. */
 #pragma once
 
 #include "common/functions/accumulator.h"

@@ -19,16 +19,16 @@ Test(aggregate, a_query_gives_its_groups_at_the_end) {
     expect_output(harness, "+1 NULL 2; +1 a 7; +1 b NULL");
 }
 
-Test(aggregate, groups_keep_the_spelling_of_their_first_row) {
+Test(aggregate, numerics_keep_their_first_spelling_and_intervals_get_one) {
     AGGREGATE(SCHEMA(&type_numeric, &type_interval), COLUMNS(0, 1), CALLS({"count"}),
               .is_job = true);
     harness_push(harness, 0, "+1 1.50 24:00:00; +1 1.5 1_day");
     harness_barrier(harness);
-    expect_output(harness, "+1 1.50 24:00:00 2");
+    expect_output(harness, "+1 1.50 1_day 2");
     harness_restart(harness);
     harness_push(harness, 0, "-1 1.5 1_day");
     harness_barrier(harness);
-    expect_output_in_order(harness, "-1 1.50 24:00:00 2; +1 1.50 24:00:00 1");
+    expect_output_in_order(harness, "-1 1.50 1_day 2; +1 1.50 1_day 1");
 }
 
 Test(aggregate, only_changed_rows_go_out_at_a_barrier) {
