@@ -236,8 +236,10 @@ static Error *aggregate_on_watermark(Operator *op, UNUSED int port, Watermark ma
 }
 
 static void begin_visit(Aggregate *aggregate) {
-    bool has_single_row =
-        !aggregate->plan->n_group && vnode_set_has(&aggregate->base.flow->vnodes, 0);
+    const FlowContext *flow = aggregate->base.flow;
+    // Any sooner, and a temporal join would look the row up in a side that is not loaded yet.
+    bool may_start = !flow->is_new || flow->stage >= JOB_LOADED;
+    bool has_single_row = may_start && !aggregate->plan->n_group && vnode_set_has(&flow->vnodes, 0);
     if (has_single_row && !aggregate->groups.entries.count)
         state_table_write(&aggregate->groups, STR(""), hash_bytes(STR("")), 0);
     aggregate->unvisited = aggregate->groups.changed.count;

@@ -33,6 +33,8 @@ static void add_fragment(Plan *plan, Node *root, Pb__Fragment *fragment, Fragmen
     fragment->nodes = nodes.items;
     fragment->n_nodes = nodes.count;
     fragment->single = root->distribution.is_single;
+    // Barriers find a job through its Follows, so every worker needs those, even without rows.
+    VEC_EACH (node, &nodes) fragment->single &= (*node)->kind_case != PB__PLAN_NODE__KIND_FOLLOW;
     fragment->vnode = root->distribution.vnode;
     arena_push(plan->arena, fragments, fragment);
 }

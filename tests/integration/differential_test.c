@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SEEDS = 3, STEPS = 40, FIRST_VIEWS = 5, JOINS_MAX = 3, NUMERIC_OID = 1700 };
+enum { SEEDS = 12, STEPS = 40, FIRST_VIEWS = 5, JOINS_MAX = 3, NUMERIC_OID = 1700 };
 
 typedef struct View {
     const char *name, *query; // the query is NULL if it cannot run once
@@ -40,7 +40,8 @@ static int compare_lines(const void *a, const void *b) {
 static const char *row_text(Arena *arena, const PGresult *result, int row) {
     AUTO(buf_fini) Buf line = {0};
     for (int column = 0; column < PQnfields(result); column++) {
-        Str value = str_of(PQgetisnull(result, row, column) ? "NULL" : PQgetvalue(result, row, column));
+        Str value =
+            str_of(PQgetisnull(result, row, column) ? "NULL" : PQgetvalue(result, row, column));
         // Of equal numerics, such as 1 and 1.0, either may stand for a group.
         if (PQftype(result, column) == NUMERIC_OID && strchr(value.data, '.')) {
             while (value.data[value.length - 1] == '0') value.length--;
@@ -100,13 +101,15 @@ static void start(Trial *trial) {
 static void add_table(Trial *trial, const char *name, const char *ending) {
     run_on_both(trial, arena_printf(trial->arena,
                                     "CREATE TABLE %s (a INT, b INT, s VARCHAR, n NUMERIC, "
-                                    "t TIMESTAMP%s", name, ending));
+                                    "t TIMESTAMP%s",
+                                    name, ending));
     arena_push(trial->arena, &trial->sql.relations, (RandomRelation){name});
 }
 
 static void add_view(Trial *trial, const char *query, bool runs_once) {
     const char *name = arena_printf(trial->arena, "v%zu", trial->views.count);
-    run_on_both(trial, arena_printf(trial->arena, "CREATE {MATERIALIZED~} VIEW %s AS %s", name, query));
+    run_on_both(trial,
+                arena_printf(trial->arena, "CREATE {MATERIALIZED~} VIEW %s AS %s", name, query));
     arena_push(trial->arena, &trial->views, (View){name, runs_once ? query : NULL});
     arena_push(trial->arena, &trial->sql.relations, (RandomRelation){name, trial->sql.joins});
 }
@@ -122,19 +125,25 @@ static void add_random_view(Trial *trial) {
 
 static void add_view_on_close(Trial *trial) {
     static const char *const patterns[] = {
-        "SELECT [int] AS a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, window_end AS t "
-        "FROM {TUMBLE(events, t, INTERVAL '3 minutes')~(SELECT *, date_bin('3 minutes', t, 'epoch') "
+        "SELECT [int] AS a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, window_end AS "
+        "t "
+        "FROM {TUMBLE(events, t, INTERVAL '3 minutes')~(SELECT *, date_bin('3 minutes', t, "
+        "'epoch') "
         "+ '3 minutes' AS window_end FROM events)} x [where] GROUP BY 1, 5 "
-        "{EMIT ON WINDOW CLOSE~HAVING window_end <= (SELECT max(t) - INTERVAL '4 minutes' FROM events)}",
+        "{EMIT ON WINDOW CLOSE~HAVING window_end <= (SELECT max(t) - INTERVAL '4 minutes' FROM "
+        "events)}",
         "SELECT * FROM events x WHERE [test] "
         "{EMIT ON WINDOW CLOSE~AND t < (SELECT max(t) - INTERVAL '4 minutes' FROM events)}"};
     trial->sql.joins = 0;
-    add_view(trial, random_sql_expand(&trial->sql, patterns[draw(trial, COUNT_OF(patterns))]), false);
+    add_view(trial, random_sql_expand(&trial->sql, patterns[draw(trial, COUNT_OF(patterns))]),
+             false);
 }
 
 static void set_up(Trial *trial) {
-    run_on_both(trial, "{ALTER SYSTEM SET time_travel_retention_ms = 3600000~"
-                       "SET client_min_messages = warning; DROP SCHEMA public CASCADE; CREATE SCHEMA public}");
+    run_on_both(
+        trial,
+        "{ALTER SYSTEM SET time_travel_retention_ms = 3600000~"
+        "SET client_min_messages = warning; DROP SCHEMA public CASCADE; CREATE SCHEMA public}");
     add_table(trial, "keyed", ", PRIMARY KEY (a))");
     add_table(trial, "paired", ", PRIMARY KEY (b, a))");
     add_table(trial, "keyless", ")");
@@ -143,7 +152,8 @@ static void set_up(Trial *trial) {
     add_table(trial, "events", "{, WATERMARK FOR t AS t - INTERVAL '4 minutes') APPEND ONLY~)}");
     // It never changes, so a temporal join with it is an ordinary one.
     add_table(trial, "fixed", ", PRIMARY KEY (a))");
-    run_on_both(trial, "INSERT INTO fixed VALUES (0, 1, [rest]), (1, 1, [rest]), (3, NULL, [rest])");
+    run_on_both(trial,
+                "INSERT INTO fixed VALUES (0, 1, [rest]), (1, 1, [rest]), (3, NULL, [rest])");
     for (int i = 0; i < FIRST_VIEWS; i++) (i ? add_random_view : add_view_on_close)(trial);
 }
 
