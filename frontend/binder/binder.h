@@ -69,6 +69,9 @@ MUST_USE Error *bind_write(const BindContext *context, const Statement *statemen
 void bound_write_fini(BoundWrite *write);
 DEFINE_AUTO_VALUE(BoundWrite, bound_write_fini)
 
+/* Replaces a chunk by one with a column for each expression. A failure leaves it as it was. */
+MUST_USE Error *project_chunk(const EvalContext *context, ExprVec row, Chunk **chunk);
+
 /* A source is complete. The others are ready for plan_table, plan_view and plan_blackhole. */
 typedef struct BoundCreate {
     Pb__Relation *relation;

@@ -272,3 +272,19 @@ MUST_USE Error *add_column_def(Binder *binder, Pb__Relation *relation, Name name
                                Pb__ColumnDef **out);
 /* The position of a column that is not hidden. */
 MUST_USE Error *find_column_def(const Pb__Relation *relation, Name name, uint32_t *out);
+/* The same for a list, in which none may come twice. */
+MUST_USE Error *find_column_defs(Arena *arena, const Pb__Relation *relation, AstNameVec names,
+                                 IndexVec *out);
+
+/* --- write.c --- */
+
+/* Fails unless the name is a table's. */
+MUST_USE Error *bind_written_table(const Catalog *catalog, const QualifiedName *name,
+                                   const Pb__Relation **out);
+/* One entry for each of the table's columns, all NULL. */
+ExprVec empty_row(Arena *arena, const Pb__Relation *table);
+/* Sets the entries that are still NULL. */
+MUST_USE Error *fill_defaults(Binder *binder, const Pb__Relation *table, ExprVec row);
+/* The projection that adds the generated columns to rows of the table, which are `input` or, if
+ * that is NULL, chunks. Leaves `out` alone if there is no such column. */
+MUST_USE Error *load_generated(Binder *binder, const Pb__Relation *table, Rel *input, ExprVec *out);

@@ -16,6 +16,21 @@ Error *find_column_def(const Pb__Relation *relation, Name name, uint32_t *out) {
     return spelling.best ? error_hint(error, "Perhaps you meant \"%s\".", spelling.best) : error;
 }
 
+Error *find_column_defs(Arena *arena, const Pb__Relation *relation, AstNameVec names,
+                        IndexVec *out) {
+    bool *is_listed = ARENA_ARRAY(arena, bool, relation->n_columns);
+    VEC_EACH (name, &names) {
+        uint32_t column;
+        TRY(find_column_def(relation, *name, &column));
+        if (is_listed[column])
+            return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN,
+                            "column \"%s\" specified more than once", name->text);
+        is_listed[column] = true;
+        arena_push(arena, out, column);
+    }
+    return NULL;
+}
+
 Error *add_column_def(Binder *binder, Pb__Relation *relation, Name name, Pb__ColumnDef **out) {
     if (relation->n_columns == COLUMNS_MAX)
         return error_at(name.position, SQLSTATE_TOO_MANY_COLUMNS,

@@ -36,20 +36,24 @@ static Error *bind_assigned(Binder *binder, const Clause *clause, const Ast *ast
     return bind_for_column(binder, clause, ast, column, out);
 }
 
-/* One entry for each of the table's columns, all NULL. */
-static ExprVec empty_row(Writer *writer) {
-    size_t width = writer->table->n_columns;
-    return (ExprVec){ARENA_ARRAY(writer->binder.arena, Expr *, width), width, width};
+ExprVec empty_row(Arena *arena, const Pb__Relation *table) {
+    size_t width = table->n_columns;
+    return (ExprVec){ARENA_ARRAY(arena, Expr *, width), width, width};
 }
 
-/* The expression that reads a column of the rows so far. */
-static Expr *current_column(Writer *writer, size_t position, const Type *type) {
-    Rel *rel = writer->out->rel;
-    return rel ? rel_column(writer->binder.plan, rel, position)
-               : expr_column(writer->binder.arena, type, position);
+Error *fill_defaults(Binder *binder, const Pb__Relation *table, ExprVec row) {
+    for (size_t i = 0; i < row.count; i++)
+        if (!row.items[i]) TRY(load_default(binder, table->columns[i], &row.items[i]));
+    return NULL;
 }
 
-static Error *project_chunk(const EvalContext *context, ExprVec row, Chunk **chunk) {
+/* The expression that reads a column of a Rel or, if that is NULL, of a chunk. */
+static Expr *input_column(Binder *binder, Rel *rel, size_t position, const Type *type) {
+    return rel ? rel_column(binder->plan, rel, position)
+               : expr_column(binder->arena, type, position);
+}
+
+Error *project_chunk(const EvalContext *context, ExprVec row, Chunk **chunk) {
     AUTO(chunk_unref) Chunk *projected = chunk_new(row.count, (*chunk)->rows);
     for (size_t i = 0; i < row.count; i++)
         TRY(expr_eval(row.items[i], context, *chunk, &projected->columns[i]));
@@ -71,22 +75,28 @@ static Error *project_rows(Writer *writer, ExprVec row) {
     return NULL;
 }
 
-static Error *generate_columns(Writer *writer) {
-    const Pb__Relation *table = writer->table;
+Error *load_generated(Binder *binder, const Pb__Relation *table, Rel *input, ExprVec *out) {
     bool has_generated = false;
     for (size_t i = 0; i < table->n_columns; i++)
         has_generated |= table->columns[i]->generated != NULL;
     if (!has_generated) return NULL;
-    ExprVec plain = empty_row(writer), row = empty_row(writer);
+    ExprVec plain = empty_row(binder->arena, table);
     for (size_t i = 0; i < table->n_columns; i++)
-        plain.items[i] = current_column(writer, i, type_by_id(table->columns[i]->type));
+        plain.items[i] = input_column(binder, input, i, type_by_id(table->columns[i]->type));
+    *out = empty_row(binder->arena, table);
     for (size_t i = 0; i < table->n_columns; i++) {
         Expr *generated;
-        TRY(load_expr(&writer->binder, table->columns[i]->generated, &generated));
-        row.items[i] = generated ? expr_substitute(writer->binder.arena, generated, plain.items)
-                                 : plain.items[i];
+        TRY(load_expr(binder, table->columns[i]->generated, &generated));
+        out->items[i] =
+            generated ? expr_substitute(binder->arena, generated, plain.items) : plain.items[i];
     }
-    return project_rows(writer, row);
+    return NULL;
+}
+
+static Error *generate_columns(Writer *writer) {
+    ExprVec row = {0};
+    TRY(load_generated(&writer->binder, writer->table, writer->out->rel, &row));
+    return row.count ? project_rows(writer, row) : NULL;
 }
 
 /* The columns that an INSERT of `width` values fills. Without a list these are the leading ones. */
@@ -94,16 +104,7 @@ static Error *find_targets(Writer *writer, size_t width, int position, IndexVec 
     const Pb__Relation *table = writer->table;
     Arena *arena = writer->binder.arena;
     AstNameVec names = writer->ast->columns;
-    bool *is_listed = ARENA_ARRAY(arena, bool, table->n_columns);
-    VEC_EACH (name, &names) {
-        uint32_t column;
-        TRY(find_column_def(table, *name, &column));
-        if (is_listed[column])
-            return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN,
-                            "column \"%s\" specified more than once", name->text);
-        is_listed[column] = true;
-        arena_push(arena, out, column);
-    }
+    TRY(find_column_defs(arena, table, names, out));
     for (size_t i = 0; !names.count && i < MIN(width, table->n_columns); i++)
         if (!table->columns[i]->hidden) arena_push(arena, out, i);
     if (width > out->count)
@@ -126,7 +127,7 @@ static Error *bind_inserted_values(Writer *writer, const AstQuery *query, ExprVe
     Schema schema = {ARENA_ARRAY(binder->arena, const Type *, width), width};
     for (size_t i = 0; i < targets.count; i++) {
         schema.types[i] = type_by_id(columns[targets.items[i]]->type);
-        row.items[targets.items[i]] = current_column(writer, i, schema.types[i]);
+        row.items[targets.items[i]] = input_column(binder, NULL, i, schema.types[i]);
     }
     Expr **values = ARENA_ARRAY(binder->arena, Expr *, width);
     size_t rows_left = query->rows.count;
@@ -158,7 +159,7 @@ static Error *bind_inserted_query(Writer *writer, const AstQuery *query, ExprVec
 
 static Error *bind_insert(Writer *writer) {
     const AstQuery *query = writer->ast->rows;
-    ExprVec row = empty_row(writer);
+    ExprVec row = empty_row(writer->binder.arena, writer->table);
     if (!query) {
         if (!writer->binder.context->describes) vec_push(&writer->out->chunks, chunk_new(0, 1));
     } else if (query->kind == QUERY_VALUES && !query->with.ctes.count && !query->order.count &&
@@ -167,9 +168,7 @@ static Error *bind_insert(Writer *writer) {
     } else {
         TRY(bind_inserted_query(writer, query, row));
     }
-    for (size_t i = 0; i < row.count; i++)
-        if (!row.items[i])
-            TRY(load_default(&writer->binder, writer->table->columns[i], &row.items[i]));
+    TRY(fill_defaults(&writer->binder, writer->table, row));
     TRY(project_rows(writer, row));
     return generate_columns(writer);
 }
@@ -214,7 +213,7 @@ static Error *check_not_key(Writer *writer, Name name, uint32_t column) {
 static Error *bind_update(Writer *writer) {
     Input old;
     TRY(bind_old_rows(writer, "update", &old));
-    ExprVec row = empty_row(writer);
+    ExprVec row = empty_row(writer->binder.arena, writer->table);
     VEC_EACH (assignment, &writer->ast->assignments) {
         Name name = assignment->column;
         uint32_t column;
@@ -238,14 +237,18 @@ static Error *bind_rows(Writer *writer, StatementKind kind) {
     return bind_old_rows(writer, "delete from", &(Input){0});
 }
 
+Error *bind_written_table(const Catalog *catalog, const QualifiedName *name,
+                          const Pb__Relation **out) {
+    TRY(bind_relation_name(catalog, name, out));
+    if ((*out)->kind == PB__RELATION__KIND__TABLE) return NULL;
+    return error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change %s \"%s\"",
+                    relation_kind_name((*out)->kind), (*out)->name);
+}
+
 Error *bind_write(const BindContext *context, const Statement *statement, BoundWrite *out) {
     *out = (BoundWrite){0};
     const AstWrite *ast = statement->write;
-    TRY(bind_relation_name(context->catalog, &ast->table, &out->table));
-    if (out->table->kind != PB__RELATION__KIND__TABLE) {
-        return error_at(ast->table.position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot change %s \"%s\"",
-                        relation_kind_name(out->table->kind), out->table->name);
-    }
+    TRY(bind_written_table(context->catalog, &ast->table, &out->table));
     if (ast->returning.count)
         return error_unsupported(ast->returning.items[0].value->position, "RETURNING");
     Writer writer = {binder_new(context, &out->reads, &out->held), ast, out->table, out};

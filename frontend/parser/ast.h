@@ -23,6 +23,21 @@ typedef struct AstWrite {
     AstItemVec returning;
 } AstWrite;
 
+/* `DELIMITER ';'`, `HEADER`, `FORCE_NULL (a, b)` or `FORCE_QUOTE *` */
+typedef struct AstCopyOption {
+    Name name;
+    const char *value;
+    AstNameVec columns;
+    bool all_columns;
+} AstCopyOption;
+
+typedef struct AstCopy {
+    QualifiedName table;
+    AstNameVec columns;
+    AstQuery *query; // in place of the two above
+    VEC(AstCopyOption) options;
+} AstCopy;
+
 typedef struct AstColumn {
     Name name;
     AstType *type; // may be NULL if it is generated
@@ -110,6 +125,8 @@ typedef enum StatementKind {
     STATEMENT_INSERT,            // write
     STATEMENT_UPDATE,            // write
     STATEMENT_DELETE,            // write
+    STATEMENT_COPY_FROM,         // copy
+    STATEMENT_COPY_TO,           // copy
     STATEMENT_CREATE,            // create
     STATEMENT_DROP,              // drop
     STATEMENT_BEGIN,             // mode
@@ -136,6 +153,7 @@ struct Statement {
     union {
         AstQuery *query;
         AstWrite *write;
+        AstCopy *copy;
         AstCreate *create;
         AstDrop *drop;
         AstTransactionMode mode;

@@ -215,6 +215,7 @@ bool parse_control(Parser *parser, Statement *statement) {
         {"show", STATEMENT_SHOW, parse_show},
         {"describe", STATEMENT_SHOW, parse_describe},
         {"deallocate", STATEMENT_DEALLOCATE, parse_deallocate},
+        {"copy", STATEMENT_COPY_TO, parse_copy},
         {"discard all", STATEMENT_DISCARD_ALL},
         {"flush sources", STATEMENT_FLUSH_SOURCES},
         {"flush", STATEMENT_FLUSH},

@@ -152,6 +152,11 @@ AstItemVec parse_items(Parser *parser);
 
 AstFrom *parse_from(Parser *parser);
 
+/* --- copy.c --- */
+
+/* Behind COPY. */
+void parse_copy(Parser *parser, Statement *statement);
+
 /* --- definition.c and control.c --- */
 
 /* Takes TABLE, MATERIALIZED VIEW, SOURCE or SINK if one comes next. */

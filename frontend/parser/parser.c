@@ -14,7 +14,6 @@ static const char *const other_statements[] = {
     "close",
     "cluster",
     "comment on",
-    "copy",
     "declare",
     "discard plans",
     "discard sequences",

@@ -17,6 +17,7 @@ typedef Error *Executor(Execution *execution);
 /* One for each kind of statement. Outside a block, one that fails with 40001 is called again. */
 Executor execute_query, execute_explain;                                           // query.c
 Executor execute_write;                                                            // write.c
+Executor execute_copy_from, execute_copy_to;                                       // copy.c
 Executor execute_create, execute_drop;                                             // ddl.c
 Executor execute_flush, execute_flush_sources, execute_alter_system;               // admin.c
 Executor execute_set, execute_deallocate, execute_discard;                         // set.c
@@ -35,6 +36,9 @@ MUST_USE Error *start_query(Session *session, Snapshot *snapshot, Plan *plan, Re
                             const Reads *reads, Result *out);
 /* The epoch at which that query reads the present. */
 Epoch started_query_epoch(const Session *session, const Result *result);
+
+/* For rows with all the table's columns. */
+MUST_USE Error *check_not_null(const Pb__Relation *table, const Chunk *rows);
 
 /* Fails if the block has written a table that is this relation or that feeds it. */
 MUST_USE Error *block_check_readable(const Block *block, RelationId relation);

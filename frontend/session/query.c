@@ -39,11 +39,7 @@ static Error *bind_and_start(Execution *execution) {
 
 Error *execute_query(Execution *execution) {
     TRY(bind_and_start(execution));
-    // Until the client has seen a row, the query can still be tried again.
-    Chunk *first;
-    TRY(result_next(execution->result, &first));
-    if (first) vec_push(&execution->result->ready, first);
-    return NULL;
+    return result_await_first(execution->result);
 }
 
 ResultShape explain_shape(Arena *arena) {

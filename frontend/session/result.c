@@ -29,6 +29,13 @@ Error *result_next(Result *result, Chunk **out) {
     return NULL;
 }
 
+Error *result_await_first(Result *result) {
+    Chunk *first;
+    TRY(result_next(result, &first));
+    if (first) vec_push(&result->ready, first);
+    return NULL;
+}
+
 void result_fini(Result *result) {
     release_query(result);
     while (queue_length(&result->ready)) chunk_unref(queue_pop(&result->ready));

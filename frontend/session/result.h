@@ -2,6 +2,7 @@
  * own pace and may leave unread. */
 #pragma once
 
+#include "frontend/binder/copy.h"
 #include "frontend/cluster/remote_query.h"
 
 typedef struct ResultShape {
@@ -13,11 +14,19 @@ typedef struct ResultShape {
 /* A copy that borrows nothing. */
 ResultShape result_shape_copy(Arena *arena, ResultShape shape);
 
+/* Rows that go out as the data of COPY TO. */
+typedef struct CopyOut {
+    CopyFormat format;
+    size_t width;
+    bool has_sent_data; // for the protocol to set
+} CopyOut;
+
 /* Zero is the empty result. Must not move. */
 typedef struct Result {
     ResultShape shape;
     char tag[48];     // as PostgreSQL's: "INSERT 0 3"
     bool counts_rows; // the tag is to be followed by the number of rows read
+    CopyOut *copy;    // if it is set, the shape has no rows
 
     /* Private to the session. */
     Arena arena;
@@ -34,6 +43,8 @@ DEFINE_AUTO_VALUE(Result, result_fini)
 
 /* For the statements that make results. */
 
+/* Waits for the first rows of the query. Until the client has seen one, it can be tried again. */
+MUST_USE Error *result_await_first(Result *result);
 PRINTF(2, 3) void result_set_tag(Result *result, const char *format, ...);
 /* Columns that are all varchar. The names are borrowed. */
 ResultShape result_text_shape(Arena *arena, const char *const *names, size_t width);

@@ -11,6 +11,7 @@ typedef enum StatementTrait {
     CHANGES_DATA = BIT(0),
     NOT_IN_BLOCK = BIT(1),
     ENDS_BLOCK = BIT(2),
+    NEVER_RETRIED = BIT(3),
 } StatementTrait;
 
 static const struct {
@@ -22,6 +23,8 @@ static const struct {
     [STATEMENT_INSERT] = {execute_write, "INSERT", CHANGES_DATA},
     [STATEMENT_UPDATE] = {execute_write, "UPDATE", CHANGES_DATA},
     [STATEMENT_DELETE] = {execute_write, "DELETE", CHANGES_DATA},
+    [STATEMENT_COPY_FROM] = {execute_copy_from, "COPY FROM", CHANGES_DATA | NEVER_RETRIED},
+    [STATEMENT_COPY_TO] = {execute_copy_to, "COPY"},
     [STATEMENT_CREATE] = {execute_create, "CREATE", CHANGES_DATA | NOT_IN_BLOCK},
     [STATEMENT_DROP] = {execute_drop, "DROP", CHANGES_DATA | NOT_IN_BLOCK},
     [STATEMENT_BEGIN] = {execute_begin, "BEGIN"},
@@ -163,7 +166,8 @@ Error *session_execute(Session *session, const Statement *statement, ExprVec par
                        Result *out) {
     TRY(session_begin_step(session, statement));
     TRY(check_allowed(session, statement));
-    bool may_retry = session->block.state == BLOCK_NONE;
+    bool may_retry =
+        session->block.state == BLOCK_NONE && !(statements[statement->kind].traits & NEVER_RETRIED);
     int64_t patience_ms = variables_duration_ms(&session->variables, VARIABLE_LOCK_TIMEOUT);
     if (!patience_ms) patience_ms = STATEMENT_RETRY_SEC_MAX * 1000;
     int64_t give_up_us = 0;

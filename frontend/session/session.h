@@ -13,12 +13,16 @@
 
 typedef enum Severity { SEVERITY_NOTICE, SEVERITY_WARNING } Severity;
 
-/* What a session needs from the protocol that it serves. Neither call may wait. */
+/* What a session needs from the protocol that it serves. Only the calls for COPY may wait. */
 typedef struct SessionClient {
     void *owner;
     void (*notify)(void *owner, Severity severity, const Error *notice);
     /* Forgets a prepared statement, or all of them if `name` is NULL. */
     Error *(*deallocate)(void *owner, const char *name);
+    /* Asks for the data of COPY FROM. */
+    Error *(*begin_copy)(void *owner, const CopyFormat *format, size_t width);
+    /* Sets `data`, which is valid until the next wait, or `is_done`, or neither. */
+    Error *(*read_copy)(void *owner, Str *data, bool *is_done);
 } SessionClient;
 
 typedef enum BlockState { BLOCK_NONE, BLOCK_OPEN, BLOCK_FAILED } BlockState;

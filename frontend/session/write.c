@@ -11,7 +11,7 @@ typedef struct Staging {
     uint64_t rows;
 } Staging;
 
-static Error *check_not_null(const Pb__Relation *table, const Chunk *rows) {
+Error *check_not_null(const Pb__Relation *table, const Chunk *rows) {
     for (size_t i = 0; i < table->n_columns; i++) {
         const Pb__ColumnDef *column = table->columns[i];
         const bool *nulls = rows->columns[i]->nulls;

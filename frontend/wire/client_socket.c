@@ -8,6 +8,7 @@
 
 enum {
     READ_BYTES_MIN = 4 << 10,
+    BULK_READ_BYTES = 256 << 10,
     /* Beyond this, a client that sends faster than its statements run has to wait. */
     READ_AHEAD_BYTES = 1 << 20,
     WRITE_BYTES = 64 << 10,
@@ -96,6 +97,10 @@ void client_socket_consume(ClientSocket *socket, size_t bytes) {
     socket->consumed += bytes;
     socket->wanted = 0;
     if (unread(socket) < READ_AHEAD_BYTES / 2) set_reading(socket, true);
+}
+
+void client_socket_expect_bulk(ClientSocket *socket) {
+    if (socket->input.capacity < BULK_READ_BYTES) buf_grow(&socket->input, BULK_READ_BYTES);
 }
 
 bool client_socket_is_full(const ClientSocket *socket) {

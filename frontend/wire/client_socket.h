@@ -24,6 +24,9 @@ void client_socket_fini(ClientSocket *socket);
  * the task is woken when they have. */
 const char *client_socket_peek(ClientSocket *socket, size_t bytes);
 void client_socket_consume(ClientSocket *socket, size_t bytes);
+/* Has input read in large pieces, until client_socket_trim. Ends the validity of what was peeked.
+ */
+void client_socket_expect_bulk(ClientSocket *socket);
 
 /* Whether there is enough output to be worth a system call of its own. */
 bool client_socket_is_full(const ClientSocket *socket);

@@ -126,7 +126,17 @@ void wire_put_shape(Buf *out, const ResultShape *shape, Formats formats) {
 
 Error *wire_put_row(Buf *out, const Chunk *chunk, size_t row, Formats formats,
                     const TimeZone *zone) {
-    size_t start = wire_begin(out, WIRE_DATA_ROW);
+    return wire_end_with_row(out, wire_begin(out, WIRE_DATA_ROW), chunk, row, formats, zone);
+}
+
+Error *wire_check_row_size(Buf *out, size_t start) {
+    if (out->length - start <= ROW_BYTES_MAX) return NULL;
+    out->length = start - 1;
+    return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a result row is larger than 1 GB");
+}
+
+Error *wire_end_with_row(Buf *out, size_t start, const Chunk *chunk, size_t row, Formats formats,
+                         const TimeZone *zone) {
     wire_put_u16(out, chunk->width);
     for (size_t i = 0; i < chunk->width; i++) {
         const Column *column = chunk->columns[i];
@@ -138,10 +148,7 @@ Error *wire_put_row(Buf *out, const Chunk *chunk, size_t row, Formats formats,
         else
             column->type->format(column_at(column, row), zone, out);
         STORE(uint32_t, out->data + value_start - 4, htobe32(out->length - value_start));
-        if (out->length - start > ROW_BYTES_MAX) {
-            out->length = start - 1;
-            return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a result row is larger than 1 GB");
-        }
+        TRY(wire_check_row_size(out, start));
     }
     wire_end(out, start);
     return NULL;

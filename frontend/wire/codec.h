@@ -45,6 +45,11 @@ enum {
     WIRE_BIND_COMPLETE = '2',
     WIRE_CLOSE_COMPLETE = '3',
     WIRE_COMMAND_COMPLETE = 'C',
+    WIRE_COPY_DATA = 'd', // clients send these three too
+    WIRE_COPY_DONE = 'c',
+    WIRE_COPY_FAIL = 'f',
+    WIRE_COPY_IN_RESPONSE = 'G',
+    WIRE_COPY_OUT_RESPONSE = 'H',
     WIRE_DATA_ROW = 'D',
     WIRE_EMPTY_QUERY = 'I',
     WIRE_ERROR = 'E',
@@ -67,3 +72,8 @@ void wire_put_report(Buf *out, char type, const char *severity, const Error *err
 void wire_put_shape(Buf *out, const ResultShape *shape, Formats formats);
 MUST_USE Error *wire_put_row(Buf *out, const Chunk *chunk, size_t row, Formats formats,
                              const TimeZone *zone);
+/* The same fields as the rest of a message that has been begun. */
+MUST_USE Error *wire_end_with_row(Buf *out, size_t start, const Chunk *chunk, size_t row,
+                                  Formats formats, const TimeZone *zone);
+/* Takes the message back and fails if it has grown too large for a client. */
+MUST_USE Error *wire_check_row_size(Buf *out, size_t start);

@@ -1,6 +1,7 @@
 #include "frontend/wire/connection.h"
 
 #include "common/log.h"
+#include "frontend/wire/copy.h"
 #include "frontend/wire/portal.h"
 
 enum { HEADER_BYTES = 5 }; // the type, and a length that counts itself
@@ -106,6 +107,18 @@ static Error *take_message(ClientSocket *socket, const MessageKind **kind, Reade
     return NULL;
 }
 
+Error *connection_await_message(Connection *connection, char *type, Reader *body) {
+    for (const MessageKind *kind = NULL;;) {
+        Error *error = take_message(&connection->socket, &kind, body);
+        if (error) task_kill(&connection->task, error);
+        if (kind) {
+            *type = (char)(kind - message_kinds);
+            return NULL;
+        }
+        TRY(task_wait(&connection->task));
+    }
+}
+
 static Error *dispatch(Connection *connection, const MessageKind *kind, Reader *body) {
     if (connection->skips_to_sync && !kind->is_never_skipped) return NULL;
     task_forget_cancel(&connection->task);
@@ -185,7 +198,7 @@ Connection *connection_open(WireServer *server, Cluster *cluster, int descriptor
     task_init(&connection->task, &cluster->scheduler, run, bury, connection);
     client_socket_init(&connection->socket, descriptor, &connection->task);
     session_init(&connection->session, cluster, &connection->task,
-                 (SessionClient){connection, notify, deallocate});
+                 (SessionClient){connection, notify, deallocate, copy_in_begin, copy_in_read});
     task_wake(&connection->task);
     return connection;
 }

@@ -32,6 +32,8 @@ MessageHandler handle_parse, handle_bind, handle_describe, handle_execute,
 
 /* Reads the client's first messages, and answers up to the first ReadyForQuery. */
 MUST_USE Error *connection_start(Connection *connection);
+/* For a statement that reads messages itself. The body is valid until the next wait. */
+MUST_USE Error *connection_await_message(Connection *connection, char *type, Reader *body);
 /* Ends the connection without a word. */
 void connection_hang_up(Connection *connection);
 /* Takes the error, which arose in `sql` unless that is empty. */

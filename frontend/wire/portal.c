@@ -1,5 +1,7 @@
 #include "frontend/wire/portal.h"
 
+#include "frontend/wire/copy.h"
+
 /* Removes an entry from a map of pointers, and gives the pointer or NULL. */
 static void *take_named(Map *map, const char *name) {
     void **entry = map_get(map, str_of(name));
@@ -47,13 +49,18 @@ static void send_complete(Buf *out, const Result *result, uint64_t rows) {
 Error *cursor_send(Cursor *cursor, Connection *connection, uint64_t rows_max) {
     ClientSocket *socket = &connection->socket;
     const TimeZone *zone = variables_zone(&connection->session.variables);
-    for (uint64_t sent = 0; !rows_max || sent < rows_max; sent++) {
+    CopyOut *copy = cursor->result.copy;
+    if (copy) copy_out_begin(&socket->output, copy);
+    for (uint64_t sent = 0; !rows_max || copy || sent < rows_max; sent++) {
         if (!cursor->chunk) TRY(result_next(&cursor->result, &cursor->chunk));
         if (!cursor->chunk) {
+            if (copy) copy_out_end(&socket->output, copy);
             send_complete(&socket->output, &cursor->result, sent);
             return NULL;
         }
-        TRY(wire_put_row(&socket->output, cursor->chunk, cursor->row, cursor->formats, zone));
+        TRY(copy
+                ? copy_out_row(&socket->output, copy, cursor->chunk, cursor->row, zone)
+                : wire_put_row(&socket->output, cursor->chunk, cursor->row, cursor->formats, zone));
         if (++cursor->row == cursor->chunk->rows) {
             chunk_unref(TAKE(cursor->chunk));
             cursor->row = 0;

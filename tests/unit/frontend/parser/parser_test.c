@@ -249,7 +249,7 @@ Test(parser, what_others_run_is_unsupported_and_no_syntax_error) {
         "CREATE SINK s INTO t FROM u",
         "ALTER TABLE t ADD COLUMN a int",
         "DROP SCHEMA s",
-        "COPY t FROM STDIN",
+        "COPY t FROM 'file'",
         "TRUNCATE t",
         "ROLLBACK TO SAVEPOINT s",
         "SHOW DATABASES",
