@@ -145,14 +145,14 @@ Error *folder_make(const char *path) {
     return folder_sync(parent);
 }
 
-static Error *remove_entry(void *folder, const char *name, const struct stat *status) {
+static Error *remove_entry(void *folder, const char *name, UNUSED const struct stat *status) {
     AUTO(mem_free) char *path = mem_printf("%s/%s", (const char *)folder, name);
-    return S_ISDIR(status->st_mode) ? folder_remove(path) : file_remove(path);
+    return folder_remove(path);
 }
 
 Error *folder_remove(const char *path) {
     struct stat status;
-    if (lstat(path, &status) != 0 && errno == ENOENT) return NULL;
+    if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode)) return file_remove(path);
     TRY(folder_visit(path, remove_entry, (void *)path));
     return rmdir(path) != 0 ? error_from_errno("could not remove folder \"%s\"", path) : NULL;
 }
