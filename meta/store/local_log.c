@@ -323,12 +323,12 @@ static Error *open_segments(LocalLog *log, bool may_create) {
     if (!numbers.count)
         return error_new(SQLSTATE_DATA_CORRUPTED, "the log in \"%s\" is missing", log->folder);
 
-    VEC_EACH (number, &numbers) {
+    for (size_t i = 0; i < numbers.count; i++) {
         LogFile *file = NEW(LogFile);
-        file->number = *number;
+        file->number = numbers.items[i];
         vec_push(&log->files, file);
-        AUTO(mem_free) char *path = file_path(log, *number);
-        TRY(segment_open(path, number == &vec_last(&numbers), replay, log, &file->segment));
+        AUTO(mem_free) char *path = file_path(log, file->number);
+        TRY(segment_open(path, i + 1 == numbers.count, replay, log, &file->segment));
     }
     // What a killed process wrote may be in the page cache alone, and is about to be relied on.
     TRY(segment_settle(&vec_last(&log->files)->segment));
