@@ -28,7 +28,7 @@ static void lay_out(const Decoder *decoder, const char *at, const char *end, cha
     if (csv_is_broken(record.quoting)) return;
     AUTO(mem_free) Claim *claims = NEW_ARRAY(Claim, decoder->fields.count + 1);
     out->is_spaced = record.cells > 1;
-    while (out->cells.count < record.cells) {
+    do {
         if (out->cells.count && *at != ' ') out->is_spaced = false;
         CsvCell cell = csv_read_cell(at, end, delimiter);
         at = cell.end + 1;
@@ -41,7 +41,7 @@ static void lay_out(const Decoder *decoder, const char *at, const char *end, cha
             *claim = (Claim){out->cells.count, likeness};
         else if (likeness == claim->likeness)
             claim->is_contested = true;
-    }
+    } while (out->cells.count < record.cells);
     for (size_t i = 0; i < decoder->fields.count; i++) {
         if (!claims[i].cell) continue;
         out->cells.items[claims[i].cell - 1] = &decoder->fields.items[i];

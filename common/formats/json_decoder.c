@@ -186,7 +186,7 @@ ALWAYS_INLINE const char *decode_line(JsonDecoder *json, const char *line) {
     size_t missing = decoder->fields.count;
     const char *at = line;
     Lead *lead = &json->line_start;
-    while (at) {
+    do {
         lead = LIKELY(lead_matches(lead->next[0], at)) ? lead->next[0] : find_lead(json, lead, at);
         if (UNLIKELY(!lead)) break;
         at += lead->length;
@@ -211,7 +211,7 @@ ALWAYS_INLINE const char *decode_line(JsonDecoder *json, const char *line) {
             at = field ? decode_repeated(json, lead, at)
                        : json_skip_value(json_skip_blanks(at), &json->fault);
         }
-    }
+    } while (at);
     return reject_malformed(json, line);
 }
 

@@ -17,8 +17,18 @@ Error *set_aside_init(SetAside *aside, const Operator *op, const Pb__SourceSpec 
 
 void set_aside_fini(SetAside *aside) {
     source_reader_fini(&aside->reader);
-    chunks_fini(&aside->late);
-    chunks_fini(&aside->rejected);
+    if (aside->delta) delta_writer_free(aside->delta);
+    if (aside->rejected) chunk_unref(aside->rejected);
+}
+
+static void append_to_log(SetAside *aside, TableId table, Chunk *rows) {
+    if (!aside->delta) aside->delta = delta_writer_new();
+    delta_append_block(aside->delta, table, 0, aside->op->flow->home, rows);
+}
+
+static void log_rejected(SetAside *aside) {
+    AUTO(chunk_unref) Chunk *rows = TAKE(aside->rejected);
+    if (rows) append_to_log(aside, table_id(RELATION_REJECTED_ROWS, PART_ROWS), rows);
 }
 
 /* It has been logged already if the job uses that column. */
@@ -27,7 +37,6 @@ static void drop_failure(UNUSED void *owner, Error *error) {
 }
 
 static Error *decode_again(SetAside *aside, const LateRecords *late, Chunk **out) {
-    // A copy, so that a few rows do not keep a whole split in memory.
     AUTO(buf_fini) Buf lines = {0};
     for (size_t i = 0; i < late->count; i++) {
         buf_append_str(&lines, late->records[i]);
@@ -47,7 +56,7 @@ static Error *decode_again(SetAside *aside, const LateRecords *late, Chunk **out
 Error *set_aside_late(SetAside *aside, const LateRecords *late) {
     AUTO(chunk_unref) Chunk *rows = NULL;
     TRY(decode_again(aside, late, &rows));
-    Chunk *logged = chunk_new(rows->width + LATE_EXTRA_WIDTH, late->count);
+    AUTO(chunk_unref) Chunk *logged = chunk_new(rows->width + LATE_EXTRA_WIDTH, late->count);
     for (size_t i = 0; i < rows->width; i++) logged->columns[i] = column_ref(rows->columns[i]);
     Column **extra = logged->columns + rows->width;
     // A narrower integer is the first bytes of a wider one.
@@ -58,7 +67,8 @@ Error *set_aside_late(SetAside *aside, const LateRecords *late) {
     extra[LATE_FILE] = column_repeat(&type_varchar, &(Str){name.data, name.length}, late->count);
     extra[LATE_OFFSET] = column_new(&type_bigint, late->count);
     memcpy(extra[LATE_OFFSET]->values, late->offsets, late->count * sizeof *late->offsets);
-    vec_push(&aside->late, logged);
+    append_to_log(aside, table_id(aside->spec->relation, PART_LATE_ROWS), logged);
+    aside->late_rows += late->count;
     return NULL;
 }
 
@@ -69,11 +79,10 @@ static void set_excerpt(Column *column, size_t row, Str bytes, size_t bytes_max)
 }
 
 void set_aside_rejected(SetAside *aside, Str file, int64_t line, Str reason, Str record) {
-    if (!aside->rejected.count || vec_last(&aside->rejected)->rows == REJECTED_PER_CHUNK)
-        vec_push(&aside->rejected, chunk_with_capacity(rejected_rows_schema, REJECTED_PER_CHUNK));
-    Chunk *chunk = vec_last(&aside->rejected);
-    Column **columns = chunk->columns;
-    size_t row = chunk->rows++;
+    if (!aside->rejected)
+        aside->rejected = chunk_with_capacity(rejected_rows_schema, REJECTED_PER_CHUNK);
+    Column **columns = aside->rejected->columns;
+    size_t row = aside->rejected->rows++;
     if (record.length && record.data[record.length - 1] == '\r') record.length--;
     column_set(columns[REJECTED_SOURCE_ID], row, &aside->spec->relation);
     set_excerpt(columns[REJECTED_SOURCE], row, str_of(aside->spec->name), PATH_MAX);
@@ -82,23 +91,13 @@ void set_aside_rejected(SetAside *aside, Str file, int64_t line, Str reason, Str
     set_excerpt(columns[REJECTED_REASON], row, reason, REASON_BYTES_MAX);
     set_excerpt(columns[REJECTED_MESSAGE], row, record, RECORD_EXCERPT_BYTES);
     column_set(columns[REJECTED_AT], row, &aside->op->flow->eval.now);
-}
-
-static uint64_t write_log(const SetAside *aside, const Barrier *barrier, TableId table,
-                          ChunkVec *chunks) {
-    uint64_t rows = 0;
-    VEC_EACH (chunk, chunks) {
-        rows += (*chunk)->rows;
-        delta_append_block(barrier->delta, table, 0, aside->op->flow->home, *chunk);
-    }
-    chunks_fini(chunks);
-    return rows;
+    aside->rejected_rows++;
+    if (aside->rejected->rows == REJECTED_PER_CHUNK) log_rejected(aside);
 }
 
 void set_aside_write(SetAside *aside, const Barrier *barrier) {
-    Pb__Casualties *counts = &barrier->report->of_sources;
-    counts->late_rows +=
-        write_log(aside, barrier, table_id(aside->spec->relation, PART_LATE_ROWS), &aside->late);
-    counts->rejected_rows +=
-        write_log(aside, barrier, table_id(RELATION_REJECTED_ROWS, PART_ROWS), &aside->rejected);
+    log_rejected(aside);
+    if (aside->delta) vec_push(barrier->parts, TAKE(aside->delta));
+    barrier->report->of_sources.late_rows += TAKE(aside->late_rows);
+    barrier->report->of_sources.rejected_rows += TAKE(aside->rejected_rows);
 }

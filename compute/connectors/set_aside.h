@@ -7,7 +7,9 @@ typedef struct SetAside {
     const Operator *op;
     const Pb__SourceSpec *spec;
     SourceReader reader; // of all columns
-    ChunkVec late, rejected;
+    DeltaWriter *delta;  // this epoch's rows, or NULL
+    Chunk *rejected;     // those that are not in it yet, or NULL
+    uint64_t late_rows, rejected_rows;
 } SetAside;
 
 MUST_USE Error *set_aside_init(SetAside *aside, const Operator *op, const Pb__SourceSpec *spec,

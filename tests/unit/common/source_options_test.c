@@ -42,7 +42,9 @@ Test(source_options, parses_values_and_defaults) {
 }
 
 Test(source_options, says_what_would_be_right) {
-    static const char *const cases[][5] = {
+    static const struct {
+        const char *with, *encoding, *encoding_options, *sqlstate, *hint;
+    } cases[] = {
         {"", "json", "", "22023", "connector = 'posix_fs'"},
         {"connector=kafka", "json", "", "0A000", "posix_fs"},
         {"connector=posixfs", "json", "", "22023", "meant \"posix_fs\""},
@@ -59,7 +61,9 @@ Test(source_options, says_what_would_be_right) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO(arena_fini) Arena arena = {0};
         AUTO(error_free)
-        Error *error = source_spec_check(spec_of(&arena, cases[i][0], cases[i][1], cases[i][2]));
-        cr_expect(error_is(error, cases[i][3]) && strstr(error->hint, cases[i][4]), "case %zu", i);
+        Error *error = source_spec_check(
+            spec_of(&arena, cases[i].with, cases[i].encoding, cases[i].encoding_options));
+        cr_expect(error_is(error, cases[i].sqlstate) && strstr(error->hint, cases[i].hint),
+                  "case %zu", i);
     }
 }
