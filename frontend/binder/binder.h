@@ -49,7 +49,13 @@ MUST_USE Error *bind_query(const BindContext *context, const AstQuery *query, Bo
 void bound_query_fini(BoundQuery *query);
 DEFINE_AUTO_VALUE(BoundQuery, bound_query_fini)
 
-/* Rows with all the table's columns, hidden and generated ones too, each of weight +1:
+/* What to give project_chunk, unless `row` is empty. */
+typedef struct Projection {
+    ExprVec row;
+    EvalContext eval;
+} Projection;
+
+/* Rows with all the table's columns, hidden ones too, each of weight +1:
  *   INSERT  the new rows, with NULL for a hidden row id
  *   UPDATE  the new rows, under the keys that they had
  *   DELETE  the old rows
@@ -58,8 +64,9 @@ DEFINE_AUTO_VALUE(BoundQuery, bound_query_fini)
 typedef struct BoundWrite {
     const Pb__Relation *table;
     Plan *plan;
-    Rel *rel;        // NULL for a plain INSERT ... VALUES,
-    ChunkVec chunks; // whose rows are here, unless the context only describes
+    Rel *rel;             // NULL for a plain INSERT ... VALUES,
+    ChunkVec chunks;      // whose rows are here, unless the context only describes
+    Projection generated; // still to be applied to new rows, to fill in their generated columns
     Reads reads;
     ChunkVec held;
 } BoundWrite;

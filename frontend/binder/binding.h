@@ -285,6 +285,6 @@ MUST_USE Error *bind_written_table(const Catalog *catalog, const QualifiedName *
 ExprVec empty_row(Arena *arena, const Pb__Relation *table);
 /* Sets the entries that are still NULL. */
 MUST_USE Error *fill_defaults(Binder *binder, const Pb__Relation *table, ExprVec row);
-/* The projection that adds the generated columns to rows of the table, which are `input` or, if
- * that is NULL, chunks. Leaves `out` alone if there is no such column. */
-MUST_USE Error *load_generated(Binder *binder, const Pb__Relation *table, Rel *input, ExprVec *out);
+/* The projection that adds the generated columns to rows of the table. It goes by the table's time
+ * zone, so that they do not depend on who writes. Leaves `out` alone if there is no such column. */
+MUST_USE Error *load_generated(Binder *binder, const Pb__Relation *table, Projection *out);

@@ -46,7 +46,7 @@ Error *bind_copy_from(const BindContext *context, const Statement *statement, Bo
     Binder binder = binder_new(context, &reads, NULL);
     const char **names = ARENA_ARRAY(arena, const char *, targets.count);
     out->schema = (Schema){ARENA_ARRAY(arena, const Type *, targets.count), targets.count};
-    out->plain = empty_row(arena, table);
+    out->plain = (Projection){empty_row(arena, table), context->eval};
     for (size_t i = 0; i < targets.count; i++) {
         const Pb__ColumnDef *column = table->columns[targets.items[i]];
         if (column->generated)
@@ -54,11 +54,11 @@ Error *bind_copy_from(const BindContext *context, const Statement *statement, Bo
                             "generated column \"%s\" cannot be used in COPY FROM", column->name);
         names[i] = column->name;
         out->schema.types[i] = type_by_id(column->type);
-        Expr **value = &out->plain.items[targets.items[i]];
+        Expr **value = &out->plain.row.items[targets.items[i]];
         *value = expr_column(arena, out->schema.types[i], i);
         TRY(fit_to_type(&binder, column_type(column), value));
     }
-    TRY(fill_defaults(&binder, table, out->plain));
-    TRY(load_generated(&binder, table, NULL, &out->generated));
+    TRY(fill_defaults(&binder, table, out->plain.row));
+    TRY(load_generated(&binder, table, &out->generated));
     return bind_copy_format(arena, statement, names, targets.count, &out->format);
 }

@@ -35,8 +35,7 @@ typedef struct BoundCopyFrom {
     const Pb__Relation *table;
     Schema schema;
     CopyFormat format;
-    ExprVec plain;
-    ExprVec generated; // empty if the table has no generated column
+    Projection plain, generated;
 } BoundCopyFrom;
 
 MUST_USE Error *bind_copy_from(const BindContext *context, const Statement *statement,

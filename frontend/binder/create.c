@@ -1,5 +1,6 @@
 /* CREATE of each kind of relation. */
 #include "common/source_options.h"
+#include "common/types/time_zone.h"
 #include "frontend/binder/binding.h"
 
 #include <strings.h>
@@ -26,6 +27,7 @@ static Error *bind_table(Binder *binder, const AstCreate *create, BoundCreate *o
     if (create->on_conflict == ON_CONFLICT_IGNORE && !create->append_only)
         return error_unsupported(create->name.position, "ON CONFLICT IGNORE without APPEND ONLY");
     table->append_only = create->append_only;
+    table->time_zone = (char *)time_zone_name(binder->zone);
     return bind_columns(binder, create, table, &out->key);
 }
 

@@ -1,6 +1,7 @@
 /* INSERT, UPDATE and DELETE. Rows are made in two steps, the plain columns and then the generated
  * ones, so that a generated column sees the very values that are stored. */
 #include "common/expr/eval.h"
+#include "common/types/time_zone.h"
 #include "frontend/binder/binding.h"
 
 typedef struct Writer {
@@ -75,28 +76,18 @@ static Error *project_rows(Writer *writer, ExprVec row) {
     return NULL;
 }
 
-Error *load_generated(Binder *binder, const Pb__Relation *table, Rel *input, ExprVec *out) {
+Error *load_generated(Binder *binder, const Pb__Relation *table, Projection *out) {
     bool has_generated = false;
     for (size_t i = 0; i < table->n_columns; i++)
         has_generated |= table->columns[i]->generated != NULL;
     if (!has_generated) return NULL;
-    ExprVec plain = empty_row(binder->arena, table);
-    for (size_t i = 0; i < table->n_columns; i++)
-        plain.items[i] = input_column(binder, input, i, type_by_id(table->columns[i]->type));
-    *out = empty_row(binder->arena, table);
+    *out = (Projection){empty_row(binder->arena, table), binder->context->eval};
     for (size_t i = 0; i < table->n_columns; i++) {
-        Expr *generated;
-        TRY(load_expr(binder, table->columns[i]->generated, &generated));
-        out->items[i] =
-            generated ? expr_substitute(binder->arena, generated, plain.items) : plain.items[i];
+        Expr **value = &out->row.items[i];
+        TRY(load_expr(binder, table->columns[i]->generated, value));
+        if (!*value) *value = expr_column(binder->arena, type_by_id(table->columns[i]->type), i);
     }
-    return NULL;
-}
-
-static Error *generate_columns(Writer *writer) {
-    ExprVec row = {0};
-    TRY(load_generated(&writer->binder, writer->table, writer->out->rel, &row));
-    return row.count ? project_rows(writer, row) : NULL;
+    return time_zone_find(str_of(table->time_zone), &out->eval.zone);
 }
 
 /* The columns that an INSERT of `width` values fills. Without a list these are the leading ones. */
@@ -170,7 +161,7 @@ static Error *bind_insert(Writer *writer) {
     }
     TRY(fill_defaults(&writer->binder, writer->table, row));
     TRY(project_rows(writer, row));
-    return generate_columns(writer);
+    return load_generated(&writer->binder, writer->table, &writer->out->generated);
 }
 
 /* The rows that WHERE selects. */
@@ -228,7 +219,7 @@ static Error *bind_update(Writer *writer) {
     for (size_t i = 0; i < row.count; i++)
         if (!row.items[i]) row.items[i] = rel_column(writer->binder.plan, old.rel, i);
     TRY(project_rows(writer, row));
-    return generate_columns(writer);
+    return load_generated(&writer->binder, writer->table, &writer->out->generated);
 }
 
 static Error *bind_rows(Writer *writer, StatementKind kind) {

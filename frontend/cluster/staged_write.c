@@ -49,7 +49,8 @@ static Error *raise_watermark(StagedWrite *write, const Pb__Relation *table, con
     Expr *expr;
     TRY(expr_from_proto(&arena, table->watermark, &expr));
     // The table's one watermark must not depend on the zone of whoever writes.
-    EvalContext context = {.zone = time_zone_utc()};
+    EvalContext context = {0};
+    TRY(time_zone_find(str_of(table->time_zone), &context.zone));
     AUTO(column_unref) Column *values = NULL;
     TRY(expr_eval(expr, &context, rows, &values));
     int64_t greatest = WATERMARK_NONE;

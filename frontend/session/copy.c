@@ -23,18 +23,17 @@ Error *execute_copy_to(Execution *execution) {
 typedef struct Load {
     Session *session;
     const BoundCopyFrom *copy;
-    EvalContext eval;
     CopyReader *reader;
     StagedWrite *write;
     uint64_t rows;
 } Load;
 
 /* The column whose expression fails on the row, or NULL. */
-static const char *failing_column(const Load *load, ExprVec row, Chunk *input) {
-    for (size_t i = 0; i < row.count; i++) {
+static const char *failing_column(const Load *load, const Projection *step, Chunk *input) {
+    for (size_t i = 0; i < step->row.count; i++) {
         AUTO(chunk_unref) Chunk *value = chunk_ref(input);
         AUTO(error_free)
-        Error *error = project_chunk(&load->eval, (ExprVec){&row.items[i], 1}, &value);
+        Error *error = project_chunk(&step->eval, (ExprVec){&step->row.items[i], 1}, &value);
         if (error) return load->copy->table->columns[i]->name;
     }
     return NULL;
@@ -42,9 +41,9 @@ static const char *failing_column(const Load *load, ExprVec row, Chunk *input) {
 
 /* Makes rows of the table from those that were read. `culprit` may be NULL. */
 static Error *complete_rows(const Load *load, Chunk **rows, const char **culprit) {
-    const ExprVec steps[] = {load->copy->plain, load->copy->generated};
-    for (size_t i = 0; i < COUNT_OF(steps) && steps[i].count; i++) {
-        Error *error = project_chunk(&load->eval, steps[i], rows);
+    const Projection *steps[] = {&load->copy->plain, &load->copy->generated};
+    for (size_t i = 0; i < COUNT_OF(steps) && steps[i]->row.count; i++) {
+        Error *error = project_chunk(&steps[i]->eval, steps[i]->row, rows);
         if (error && culprit) *culprit = failing_column(load, steps[i], *rows);
         TRY(error);
     }
@@ -108,7 +107,7 @@ Error *execute_copy_from(Execution *execution) {
     if (!write->directory) staged_write_begin(write, session->cluster, session->task, directory);
     AUTO(copy_reader_fini) CopyReader reader;
     copy_reader_init(&reader, &copy, context.eval.zone);
-    Load load = {session, &copy, context.eval, &reader, write};
+    Load load = {session, &copy, &reader, write};
     TRY(stage_all(&load));
     result_set_tag(execution->result, "COPY %lu", load.rows);
     return is_in_block ? NULL : session_commit(session, write);

@@ -5,7 +5,7 @@
 /* One statement's rows on their way into a staged write. */
 typedef struct Staging {
     StagedWrite *write;
-    const Pb__Relation *table;
+    const BoundWrite *bound;
     RowChange change;
     Epoch read_epoch;
     uint64_t rows;
@@ -24,12 +24,15 @@ Error *check_not_null(const Pb__Relation *table, const Chunk *rows) {
     return NULL;
 }
 
-static Error *stage_rows(Session *session, Staging *staging, Chunk *rows) {
+static Error *stage_rows(Session *session, Staging *staging, Chunk *given) {
     TRY(task_share(session->task));
-    if (staging->change != ROWS_DELETED) TRY(check_not_null(staging->table, rows));
+    const Pb__Relation *table = staging->bound->table;
+    AUTO(chunk_unref) Chunk *rows = chunk_ref(given);
+    const Projection *generated = &staging->bound->generated;
+    if (generated->row.count) TRY(project_chunk(&generated->eval, generated->row, &rows));
+    if (staging->change != ROWS_DELETED) TRY(check_not_null(table, rows));
     staging->rows += rows->rows;
-    return staged_write_add(staging->write, staging->table, staging->change, staging->read_epoch,
-                            rows);
+    return staged_write_add(staging->write, table, staging->change, staging->read_epoch, rows);
 }
 
 static Error *stage_query(Session *session, Staging *staging, Snapshot *snapshot,
@@ -57,7 +60,7 @@ static Error *stage(Execution *execution, Snapshot *snapshot, const BoundWrite *
                  [STATEMENT_DELETE] = {ROWS_DELETED, "DELETE"}};
     Session *session = execution->session;
     StatementKind kind = execution->statement->kind;
-    Staging staging = {.write = write, .table = bound->table, .change = kinds[kind].change};
+    Staging staging = {.write = write, .bound = bound, .change = kinds[kind].change};
     if (bound->rel) {
         TRY(stage_query(session, &staging, snapshot, bound));
     } else {

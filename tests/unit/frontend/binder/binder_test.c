@@ -102,6 +102,8 @@ static void expect_inserted(const char *sql, const char *rows) {
     AUTO(bound_write_fini) BoundWrite write = {0};
     REQUIRE(bind_write(&context, parse_one(sql), &write));
     cr_assert(!write.rel && write.chunks.count == 1);
+    if (write.generated.row.count)
+        REQUIRE(project_chunk(&write.generated.eval, write.generated.row, write.chunks.items));
     expect_chunk(write.chunks.items[0], rows);
 }
 
