@@ -132,10 +132,12 @@ static Error *hop_on_watermark(Operator *op, UNUSED int port, Watermark mark) {
     Hop *hop = (Hop *)op;
     operator_forward_watermark(op, hop->columns, mark);
     if (mark.column != op->plan->hop->time_column) return NULL;
-    int64_t step, start, end;
-    AUTO(error_free) Error *out_of_range = first_step_of(hop, mark.value, &step);
-    if (out_of_range) return NULL;
-    TRY(window_at(hop, step, &start, &end));
+    int64_t step, start = INT64_MAX, end = INT64_MAX; // infinity has passed all windows
+    if (mark.value != INT64_MAX) {
+        AUTO(error_free) Error *out_of_range = first_step_of(hop, mark.value, &step);
+        if (out_of_range) return NULL;
+        TRY(window_at(hop, step, &start, &end));
+    }
     operator_emit_watermark(op, (Watermark){hop->columns.count, start});
     operator_emit_watermark(op, (Watermark){hop->columns.count + 1, end});
     return NULL;

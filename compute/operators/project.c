@@ -36,6 +36,11 @@ static Error *project_on_chunk(Operator *op, UNUSED int port, Chunk *chunk) {
 
 /* False if the expression has no value there. That is no row's failure, so it is not logged. */
 static bool map_watermark(const Operator *op, const Expr *expr, Watermark mark, int64_t *out) {
+    // Infinity has no window, but has passed them all.
+    *out = INT64_MAX;
+    if (mark.value == INT64_MAX &&
+        (expr->type == &type_timestamp || expr->type == &type_timestamptz))
+        return true;
     AUTO(chunk_unref) Chunk *row = chunk_new(1, 1);
     row->columns[0] = column_repeat(op->inputs[0].types[mark.column], &mark.value, 1);
     EvalContext strict = {.zone = op->flow->eval.zone, .now = op->flow->eval.now};

@@ -59,8 +59,8 @@ typedef struct Projection {
  *   INSERT  the new rows, with NULL for a hidden row id
  *   UPDATE  the new rows, under the keys that they had
  *   DELETE  the old rows
- * NOT NULL is not checked. proctime() is `eval.now` here, which serves the watermark; the table's
- * job replaces it by the epoch. */
+ * NOT NULL is not checked. proctime() is a lower bound here, which serves the watermark; the
+ * table's job replaces it by the epoch. */
 typedef struct BoundWrite {
     const Pb__Relation *table;
     Plan *plan;

@@ -82,6 +82,7 @@ Error *load_generated(Binder *binder, const Pb__Relation *table, Projection *out
         has_generated |= table->columns[i]->generated != NULL;
     if (!has_generated) return NULL;
     *out = (Projection){empty_row(binder->arena, table), binder->context->eval};
+    out->eval.now++; // the earliest epoch that the rows can get
     for (size_t i = 0; i < table->n_columns; i++) {
         Expr **value = &out->row.items[i];
         TRY(load_expr(binder, table->columns[i]->generated, value));

@@ -1,7 +1,11 @@
 #include "frontend/plan/exprs.h"
 
 #include "common/expr/resolve.h"
+#include "common/types/forms.h"
+#include "common/types/numeric.h"
 #include "common/types/time_zone.h"
+
+#include <math.h>
 
 bool is_call_of(const Expr *expr, const char *name) {
     return expr->kind == EXPR_CALL && strcmp(expr->function->name, name) == 0;
@@ -70,10 +74,33 @@ bool rejects_nulls(const Expr *condition, ColumnSet columns) {
     return condition->kind == EXPR_AND ? rejecting > 0 : rejecting == condition->arguments.count;
 }
 
+static bool is_positive(const Expr *expr) {
+    if (expr->kind != EXPR_CONSTANT || expr->is_null) return false;
+    if (expr->type == &type_numeric)
+        return numeric_is_finite(expr->value.numeric) && numeric_sign(expr->value.numeric) > 0;
+    if (expr->type == &type_double) return isfinite(expr->value.f64) && expr->value.f64 > 0;
+    return is_positive_integer(expr);
+}
+
+/* The call's flags, with those that it has only for the constants that it is given. */
+static unsigned flags_of(const Expr *call) {
+    unsigned flags = call->function->flags;
+    if (call->arguments.count != 2 || call->type == &type_interval) return flags;
+    const Expr *first = call->arguments.items[0], *second = call->arguments.items[1];
+    if ((is_call_of(call, "*") || is_call_of(call, "/")) && is_positive(second))
+        return flags | FUNCTION_RISES_WITH_FIRST;
+    bool is_epoch = (is_call_of(call, "extract") || is_call_of(call, "date_part")) &&
+                    first->kind == EXPR_CONSTANT && !first->is_null &&
+                    word_is_among(first->value.str, "epoch");
+    if (is_epoch || (is_call_of(call, "*") && is_positive(first)))
+        return flags | FUNCTION_RISES_WITH_SECOND;
+    return flags;
+}
+
 /* The only argument that is not constant, if the expression is a call that rises with it. */
 static const Expr *rising_argument(const Expr *expr) {
     if (expr->kind != EXPR_CALL) return NULL;
-    unsigned flags = expr->function->flags;
+    unsigned flags = flags_of(expr);
     const Expr *varying = NULL;
     for (size_t i = 0; i < expr->arguments.count; i++) {
         if (expr->arguments.items[i]->kind == EXPR_CONSTANT) continue;

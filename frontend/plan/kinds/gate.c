@@ -1,5 +1,6 @@
 /* Gates hold rows against the clock or a watermark. They are made when filters are placed, so they
  * take part only in the stages after that. */
+#include "common/expr/resolve.h"
 #include "frontend/plan/rel_class.h"
 
 /* What `time <name> bound` asks for, as the bound rises. */
@@ -35,6 +36,26 @@ static const Comparison *find_comparison(const Expr *condition, bool is_mirrored
     return NULL;
 }
 
+/* Gates count in integers. So `seconds < extract(epoch FROM now())` needs its bound rounded, in the
+ * direction that leaves the comparison as it was. */
+static void compare_as_integers(Planner *planner, const Comparison *comparison, Expr **time,
+                                Expr **bound) {
+    bool is_fraction = (*time)->type == &type_numeric || (*time)->type == &type_double;
+    if (!is_fraction || !is_call_of(*time, "cast") || (comparison->holds && comparison->expires))
+        return;
+    bool rounds_up = comparison->holds ? comparison->holds_equal : !comparison->expires_equal;
+    ExprVec arguments = {0};
+    arena_push(planner->arena, &arguments, *bound);
+    const TimeZone *zone = planner->plan->zone;
+    Expr *whole;
+    AUTO(error_free)
+    Error *error =
+        resolve_call(planner->arena, zone, rounds_up ? "ceil" : "floor", arguments, &whole);
+    if (!error)
+        error = resolve_cast(planner->arena, zone, whole, &type_bigint, CAST_EXPLICIT, bound);
+    if (!error) *time = (*time)->arguments.items[0];
+}
+
 static Rel *gate_comparison(Planner *planner, Rel *input, Expr *condition, ExprVec bypasses) {
     Expr *sides[2];
     if (!find_comparison(condition, false) || !comparison_sides(planner->plan, condition, sides)) {
@@ -43,6 +64,7 @@ static Rel *gate_comparison(Planner *planner, Rel *input, Expr *condition, ExprV
     bool is_mirrored = reads_now(sides[0]);
     const Comparison *comparison = find_comparison(condition, is_mirrored);
     Expr *time = sides[is_mirrored], *bound = sides[!is_mirrored];
+    compare_as_integers(planner, comparison, &time, &bound);
     if (reads_now(time) || !rises_with_now(bound) ||
         time->type->representation != REPRESENT_INTEGER) {
         return NULL;

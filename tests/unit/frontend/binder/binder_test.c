@@ -154,7 +154,8 @@ Test(binder, plain_inserts_come_as_whole_rows) {
                     "+1 7 NULL 1 2 1.01 NULL; +1 2 NULL 1 2 2 NULL");
     expect_inserted("INSERT INTO orders VALUES (1, 2, DEFAULT, DEFAULT), (3, 4, 2 + 3, DEFAULT)",
                     "+1 1 2 1 2 NULL NULL; +1 3 4 5 10 NULL NULL");
-    expect_inserted("INSERT INTO clicks DEFAULT VALUES", "+1 NULL 1970-01-01_02:30:00+00:00");
+    expect_inserted("INSERT INTO clicks DEFAULT VALUES",
+                    "+1 NULL 1970-01-01_02:30:00.000001+00:00");
 }
 
 Test(binder, a_long_insert_fills_chunks) {
