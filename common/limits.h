@@ -35,6 +35,8 @@ enum {
     STATEMENT_RETRY_SEC_MAX = 60,
     /* One statement, or the parameters of one. It is held in memory whole. */
     CLIENT_MESSAGE_BYTES_MAX = VALUE_BYTES_MAX,
+    /* What RETURNING gives waits in memory until the write has been committed. */
+    RETURNING_BYTES_MAX = VALUE_BYTES_MAX,
     /* PostgreSQL's limits on the first message of a connection, and on the wait for it. */
     STARTUP_MESSAGE_BYTES_MAX = 10000,
     STARTUP_SEC_MAX = 60,

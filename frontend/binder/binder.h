@@ -55,6 +55,13 @@ typedef struct Projection {
     EvalContext eval;
 } Projection;
 
+/* To be applied to the complete rows of a BoundWrite. Zero if there is no RETURNING. */
+typedef struct Returning {
+    Projection values;
+    Schema schema;
+    const char **names;
+} Returning;
+
 /* Rows with all the table's columns, hidden ones too, each of weight +1:
  *   INSERT  the new rows, with NULL for a hidden row id
  *   UPDATE  the new rows, under the keys that they had
@@ -67,6 +74,7 @@ typedef struct BoundWrite {
     Rel *rel;             // NULL for a plain INSERT ... VALUES,
     ChunkVec chunks;      // whose rows are here, unless the context only describes
     Projection generated; // still to be applied to new rows, to fill in their generated columns
+    Returning returning;
     Reads reads;
     ChunkVec held;
 } BoundWrite;
@@ -99,3 +107,9 @@ DEFINE_AUTO_VALUE(BoundCreate, bound_create_fini)
  * such relation, and with 3F000 if there is no such schema. */
 MUST_USE Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name,
                                    const Pb__Relation **out);
+
+/* The type of a parameter of PREPARE. */
+MUST_USE Error *bind_parameter_type(const AstType *ast, const Type **out);
+/* Works the arguments of EXECUTE out into constants of these types. */
+MUST_USE Error *bind_arguments(const BindContext *context, AstVec arguments, const Type **types,
+                               ExprVec *out);

@@ -231,6 +231,9 @@ MUST_USE Error *bind_limits(Binder *binder, const AstQuery *query, Output *outpu
 
 /* With its ORDER BY. */
 MUST_USE Error *bind_select(Binder *binder, const AstQuery *query, Output *out);
+/* Adds a select list, or that of RETURNING, to the output. */
+MUST_USE Error *bind_item_list(Binder *binder, const Clause *clause, AstItemVec items,
+                               bool has_from, Output *output);
 /* Puts a filter on the input, if there is a condition. */
 MUST_USE Error *bind_where(Binder *binder, const Ast *where, Input *input);
 MUST_USE Error *bind_values(Binder *binder, const AstQuery *query, Output *out);
@@ -276,7 +279,7 @@ MUST_USE Error *find_column_def(const Pb__Relation *relation, Name name, uint32_
 MUST_USE Error *find_column_defs(Arena *arena, const Pb__Relation *relation, AstNameVec names,
                                  IndexVec *out);
 
-/* --- write.c --- */
+/* --- write.c and returning.c --- */
 
 /* Fails unless the name is a table's. */
 MUST_USE Error *bind_written_table(const Catalog *catalog, const QualifiedName *name,
@@ -288,3 +291,5 @@ MUST_USE Error *fill_defaults(Binder *binder, const Pb__Relation *table, ExprVec
 /* The projection that adds the generated columns to rows of the table. It goes by the table's time
  * zone, so that they do not depend on who writes. Leaves `out` alone if there is no such column. */
 MUST_USE Error *load_generated(Binder *binder, const Pb__Relation *table, Projection *out);
+/* Sets `out->returning`, if the statement has the clause. */
+MUST_USE Error *bind_returning(Binder *binder, const Statement *statement, BoundWrite *out);

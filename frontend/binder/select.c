@@ -42,14 +42,20 @@ static Error *bind_item(Binder *binder, const Clause *clause, bool has_from, con
     return NULL;
 }
 
-static Error *bind_items(Binder *binder, const Clause *clause, const AstQuery *query,
-                         Output *output) {
-    VEC_EACH (item, &query->select->items) {
-        TRY(bind_item(binder, clause, query->select->from != NULL, item, output));
+Error *bind_item_list(Binder *binder, const Clause *clause, AstItemVec items, bool has_from,
+                      Output *output) {
+    VEC_EACH (item, &items) {
+        TRY(bind_item(binder, clause, has_from, item, output));
         if (output->values.count <= COLUMNS_MAX) continue;
         return error_at(item->value->position, SQLSTATE_TOO_MANY_COLUMNS,
                         "target lists can have at most %d entries", COLUMNS_MAX);
     }
+    return NULL;
+}
+
+static Error *bind_items(Binder *binder, const Clause *clause, const AstQuery *query,
+                         Output *output) {
+    TRY(bind_item_list(binder, clause, query->select->items, query->select->from != NULL, output));
     if (output->values.count) return NULL;
     return error_at(query->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
                     "the select list has no columns");

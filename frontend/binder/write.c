@@ -241,12 +241,11 @@ Error *bind_write(const BindContext *context, const Statement *statement, BoundW
     *out = (BoundWrite){0};
     const AstWrite *ast = statement->write;
     TRY(bind_written_table(context->catalog, &ast->table, &out->table));
-    if (ast->returning.count)
-        return error_unsupported(ast->returning.items[0].value->position, "RETURNING");
     Writer writer = {binder_new(context, &out->reads, &out->held), ast, out->table, out};
     out->plan = writer.binder.plan;
     TRY(with_open(&writer.binder, &ast->with));
     TRY(bind_rows(&writer, statement->kind));
+    TRY(bind_returning(&writer.binder, statement, out));
     TRY(with_close(&writer.binder, &ast->with));
     binder_finish(&writer.binder);
     return NULL;

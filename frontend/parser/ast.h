@@ -5,6 +5,7 @@
 #include "proto/catalog.pb-c.h"
 
 typedef struct Statement Statement;
+typedef VEC(Statement *) StatementVec;
 
 typedef struct AstAssignment {
     Name column;
@@ -119,12 +120,23 @@ typedef struct AstTransactionMode {
     const char *isolation;      // "read committed", "serializable" and so on, or NULL
 } AstTransactionMode;
 
+/* A statement about a prepared statement or a cursor. */
+typedef struct AstNamed {
+    Name name;                 // its text is NULL for CLOSE ALL
+    Statement *inner;          // PREPARE and DECLARE
+    VEC(AstType *) types;      // PREPARE
+    AstVec arguments;          // EXECUTE
+    bool is_binary, with_hold; // DECLARE
+    uint64_t rows;             // FETCH and MOVE; UINT64_MAX for ALL
+} AstNamed;
+
 /* Each kind with the member of Statement that it uses. */
 typedef enum StatementKind {
     STATEMENT_QUERY,             // query
     STATEMENT_INSERT,            // write
     STATEMENT_UPDATE,            // write
     STATEMENT_DELETE,            // write
+    STATEMENT_TRUNCATE,          // deletes: one DELETE for each table
     STATEMENT_COPY_FROM,         // copy
     STATEMENT_COPY_TO,           // copy
     STATEMENT_CREATE,            // create
@@ -138,12 +150,19 @@ typedef enum StatementKind {
     STATEMENT_RESET,        // set
     STATEMENT_ALTER_SYSTEM, // set
     STATEMENT_SHOW,         // show; DESCRIBE too
+    STATEMENT_PREPARE,      // named
+    STATEMENT_EXECUTE,      // named
+    STATEMENT_DECLARE,      // named
+    STATEMENT_FETCH,        // named
+    STATEMENT_MOVE,         // named
+    STATEMENT_CLOSE,        // named
     STATEMENT_DEALLOCATE,   // prepared; its text is NULL for ALL
     STATEMENT_DISCARD_ALL,
     STATEMENT_FLUSH,
     STATEMENT_FLUSH_SOURCES,
     STATEMENT_EXPLAIN, // explained: a query, a write or a CREATE
 } StatementKind;
+enum { STATEMENT_KIND_COUNT = STATEMENT_EXPLAIN + 1 };
 
 struct Statement {
     StatementKind kind;
@@ -153,14 +172,20 @@ struct Statement {
     union {
         AstQuery *query;
         AstWrite *write;
+        StatementVec deletes;
         AstCopy *copy;
         AstCreate *create;
         AstDrop *drop;
         AstTransactionMode mode;
         AstSet set;
         AstShow *show;
+        AstNamed *named;
         Name prepared;
         Statement *explained;
     };
 };
-typedef VEC(Statement *) StatementVec;
+
+/* A query, INSERT, UPDATE or DELETE. */
+static inline bool statement_is_on_rows(const Statement *statement) {
+    return statement->kind <= STATEMENT_DELETE;
+}

@@ -152,9 +152,17 @@ AstItemVec parse_items(Parser *parser);
 
 AstFrom *parse_from(Parser *parser);
 
-/* --- copy.c --- */
+/* --- parser.c, copy.c and named.c --- */
 
-/* Behind COPY. */
+/* A query, INSERT, UPDATE or DELETE within another statement. */
+Statement *parse_inner_statement(Parser *parser);
+/* Each begins behind the statement's first word. */
+void parse_truncate(Parser *parser, Statement *statement);
+void parse_prepare(Parser *parser, Statement *statement);
+void parse_execute(Parser *parser, Statement *statement);
+void parse_declare(Parser *parser, Statement *statement);
+void parse_fetch_or_move(Parser *parser, Statement *statement);
+void parse_close(Parser *parser, Statement *statement);
 void parse_copy(Parser *parser, Statement *statement);
 
 /* --- definition.c and control.c --- */

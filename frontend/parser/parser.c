@@ -11,17 +11,13 @@ static const char *const other_statements[] = {
     "call",
     "cancel",
     "checkpoint",
-    "close",
     "cluster",
     "comment on",
-    "declare",
     "discard plans",
     "discard sequences",
     "discard temp",
     "discard temporary",
     "do",
-    "execute",
-    "fetch",
     "grant",
     "import",
     "kill",
@@ -29,9 +25,7 @@ static const char *const other_statements[] = {
     "load",
     "lock",
     "merge",
-    "move",
     "notify",
-    "prepare",
     "reassign",
     "recover",
     "refresh",
@@ -41,7 +35,6 @@ static const char *const other_statements[] = {
     "savepoint",
     "security label",
     "system",
-    "truncate",
     "unlisten",
     "use",
     "vacuum",
@@ -112,6 +105,19 @@ static void parse_delete(Parser *parser, AstWrite *write) {
     if (match(parser, "where")) write->where = parse_expression(parser);
 }
 
+/* There are no sequences, foreign keys or child tables, so its options have nothing to act on. */
+void parse_truncate(Parser *parser, Statement *statement) {
+    match(parser, "table");
+    do {
+        match(parser, "only");
+        AstWrite *write = ARENA_NEW(parser->arena, AstWrite, .table = parse_qualified_name(parser));
+        arena_push(parser->arena, &statement->deletes,
+                   ARENA_NEW(parser->arena, Statement, STATEMENT_DELETE, .write = write));
+    } while (match(parser, ","));
+    MATCH_ANY(parser, "restart identity", "continue identity");
+    MATCH_ANY(parser, "cascade", "restrict");
+}
+
 static void parse_query_or_write(Parser *parser, Statement *statement) {
     static const struct {
         const char *word;
@@ -132,6 +138,7 @@ static void parse_query_or_write(Parser *parser, Statement *statement) {
         return;
     }
     if (!sees_query(parser) && !sees(parser, "(") && !sees(parser, "values")) {
+        REFUSE(parser, "in this place, ", "execute", "declare");
         refuse_any(parser, "", other_statements);
         fail_syntax(parser, NULL);
     }
@@ -162,6 +169,21 @@ static void parse_explain_options(Parser *parser) {
     expect(parser, ")");
 }
 
+static Statement *finish_statement(const Parser *parser, Statement *statement) {
+    if (parser->error) return statement;
+    int start = statement->position - 1;
+    statement->text =
+        (Str){parser->text.data + start, parser->tokens.items[parser->next - 1].end - start};
+    statement->parameter_count = parser->parameter_count;
+    return statement;
+}
+
+Statement *parse_inner_statement(Parser *parser) {
+    Statement *statement = ARENA_NEW(parser->arena, Statement, .position = here(parser));
+    parse_query_or_write(parser, statement);
+    return finish_statement(parser, statement);
+}
+
 static Statement *parse_statement(Parser *parser, bool is_explained) {
     Statement *statement = ARENA_NEW(parser->arena, Statement, .position = here(parser));
     if (match(parser, "create")) {
@@ -177,12 +199,7 @@ static Statement *parse_statement(Parser *parser, bool is_explained) {
     } else if (is_explained || !parse_control(parser, statement)) {
         parse_query_or_write(parser, statement);
     }
-    if (parser->error) return statement;
-    int start = statement->position - 1;
-    statement->text =
-        (Str){parser->text.data + start, parser->tokens.items[parser->next - 1].end - start};
-    statement->parameter_count = parser->parameter_count;
-    return statement;
+    return finish_statement(parser, statement);
 }
 
 Error *parse_sql(Arena *arena, Str text, StatementVec *out) {

@@ -16,7 +16,7 @@ typedef Error *Executor(Execution *execution);
 
 /* One for each kind of statement. Outside a block, one that fails with 40001 is called again. */
 Executor execute_query, execute_explain;                                           // query.c
-Executor execute_write;                                                            // write.c
+Executor execute_write, execute_truncate;                                          // write.c
 Executor execute_copy_from, execute_copy_to;                                       // copy.c
 Executor execute_create, execute_drop;                                             // ddl.c
 Executor execute_flush, execute_flush_sources, execute_alter_system;               // admin.c
@@ -24,6 +24,7 @@ Executor execute_set, execute_deallocate, execute_discard;                      
 Executor execute_show;                                                             // show.c
 Executor execute_begin, execute_set_transaction, execute_commit, execute_rollback; // block.c
 
+ResultShape returning_shape(Arena *arena, const Returning *returning);
 ResultShape explain_shape(Arena *arena);
 MUST_USE Error *show_shape(Arena *arena, const AstShow *show, ResultShape *out);
 

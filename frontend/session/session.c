@@ -15,7 +15,7 @@ typedef enum StatementTrait {
 } StatementTrait;
 
 static const struct {
-    Executor *execute;
+    Executor *execute;   // NULL for what the protocol runs
     const char *command; // the tag, unless the executor sets another
     unsigned traits;
 } statements[] = {
@@ -23,6 +23,7 @@ static const struct {
     [STATEMENT_INSERT] = {execute_write, "INSERT", CHANGES_DATA},
     [STATEMENT_UPDATE] = {execute_write, "UPDATE", CHANGES_DATA},
     [STATEMENT_DELETE] = {execute_write, "DELETE", CHANGES_DATA},
+    [STATEMENT_TRUNCATE] = {execute_truncate, "TRUNCATE TABLE", CHANGES_DATA},
     [STATEMENT_COPY_FROM] = {execute_copy_from, "COPY FROM", CHANGES_DATA | NEVER_RETRIED},
     [STATEMENT_COPY_TO] = {execute_copy_to, "COPY"},
     [STATEMENT_CREATE] = {execute_create, "CREATE", CHANGES_DATA | NOT_IN_BLOCK},
@@ -36,6 +37,12 @@ static const struct {
     [STATEMENT_RESET] = {execute_set, "RESET"},
     [STATEMENT_ALTER_SYSTEM] = {execute_alter_system, "ALTER SYSTEM", CHANGES_DATA | NOT_IN_BLOCK},
     [STATEMENT_SHOW] = {execute_show, "SHOW"},
+    [STATEMENT_PREPARE] = {NULL, "PREPARE"},
+    [STATEMENT_EXECUTE] = {NULL, "EXECUTE"},
+    [STATEMENT_DECLARE] = {NULL, "DECLARE CURSOR"},
+    [STATEMENT_FETCH] = {NULL, "FETCH"},
+    [STATEMENT_MOVE] = {NULL, "MOVE"},
+    [STATEMENT_CLOSE] = {NULL, "CLOSE CURSOR"},
     [STATEMENT_DEALLOCATE] = {execute_deallocate, "DEALLOCATE"},
     [STATEMENT_DISCARD_ALL] = {execute_discard, "DISCARD ALL"},
     [STATEMENT_FLUSH] = {execute_flush, "FLUSH"},
@@ -118,7 +125,9 @@ static Error *describe_by_binding(Session *session, const Statement *statement,
     context.parameter_types = parameter_types;
     if (is_write(statement)) {
         AUTO(bound_write_fini) BoundWrite write = {0};
-        return bind_write(&context, statement, &write);
+        TRY(bind_write(&context, statement, &write));
+        *out = returning_shape(arena, &write.returning);
+        return NULL;
     }
     AUTO(bound_query_fini) BoundQuery query = {0};
     TRY(bind_query(&context, statement->query, &query));
@@ -130,14 +139,26 @@ Error *session_describe(Session *session, const Statement *statement, size_t par
                         const Type **parameter_types, Arena *arena, ResultShape *out) {
     TRY(session_begin_step(session, statement));
     *out = (ResultShape){0};
-    const Statement *inner =
-        statement->kind == STATEMENT_EXPLAIN ? statement->explained : statement;
-    if (inner->kind == STATEMENT_QUERY || is_write(inner))
+    const Statement *inner = statement->kind == STATEMENT_EXPLAIN   ? statement->explained
+                             : statement->kind == STATEMENT_DECLARE ? statement->named->inner
+                                                                    : statement;
+    if (statement_is_on_rows(inner))
         TRY(describe_by_binding(session, inner, parameter_count, parameter_types, arena, out));
     for (size_t i = 0; i < parameter_count; i++)
         if (!parameter_types[i]) parameter_types[i] = &type_varchar;
+    if (statement->kind == STATEMENT_DECLARE) *out = (ResultShape){0};
     if (statement->kind == STATEMENT_EXPLAIN) *out = explain_shape(arena);
     return statement->kind == STATEMENT_SHOW ? show_shape(arena, statement->show, out) : NULL;
+}
+
+Error *session_evaluate(Session *session, AstVec arguments, ExprVec parameters, const Type **types,
+                        Arena *arena, ExprVec *out) {
+    if (!arguments.count) return NULL;
+    AUTO(snapshot_unref) Snapshot *snapshot = NULL;
+    TRY(session_snapshot(session, &snapshot));
+    BindContext context =
+        execution_bind_context(&(Execution){session, .parameters = parameters}, arena, snapshot);
+    return bind_arguments(&context, arguments, types, out);
 }
 
 static Error *check_allowed(const Session *session, const Statement *statement) {
@@ -173,6 +194,7 @@ Error *session_execute(Session *session, const Statement *statement, ExprVec par
     int64_t give_up_us = 0;
     for (Execution execution = {session, statement, parameters, out};;) {
         result_set_tag(out, "%s", statements[statement->kind].command);
+        if (!statements[statement->kind].execute) return NULL;
         Error *error = statements[statement->kind].execute(&execution);
         if (!may_retry || !error_is(error, SQLSTATE_SERIALIZATION_FAILURE)) return error;
         if (!execution.refusals++) give_up_us = clock_steady_us() + patience_ms * 1000;

@@ -60,9 +60,12 @@ MUST_USE Error *session_describe(Session *session, const Statement *statement,
                                  ResultShape *out);
 /* Runs a statement: a query up to its first rows, any other to its end. The parameters are
  * constants. `out` must be zero, borrows nothing from the arguments, and must be released even on
- * failure. */
+ * failure. A statement of AstNamed is only admitted and given its tag; the caller does the rest. */
 MUST_USE Error *session_execute(Session *session, const Statement *statement, ExprVec parameters,
                                 Result *out);
+/* Works the arguments of EXECUTE out into constants of these types, in `arena`. */
+MUST_USE Error *session_evaluate(Session *session, AstVec arguments, ExprVec parameters,
+                                 const Type **types, Arena *arena, ExprVec *out);
 
 /* Fails with 25P02 if the block has failed and the statement does not end it. */
 MUST_USE Error *session_admit(const Session *session, const Statement *statement);

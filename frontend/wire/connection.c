@@ -38,7 +38,7 @@ void connection_report_variables(Connection *connection, bool all) {
 void connection_send_ready(Connection *connection) {
     static const char statuses[] = {[BLOCK_NONE] = 'I', [BLOCK_OPEN] = 'T', [BLOCK_FAILED] = 'E'};
     BlockState state = connection->session.block.state;
-    if (state == BLOCK_NONE) portals_close_all(connection);
+    if (state == BLOCK_NONE) portals_end_transaction(connection, false);
     connection->skips_to_sync = false;
     connection_report_variables(connection, false);
     Buf *out = &connection->socket.output;

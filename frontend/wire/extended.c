@@ -1,6 +1,6 @@
 /* The extended query protocol: Parse, Bind, Describe, Execute and Close. */
 #include "frontend/parser/parser.h"
-#include "frontend/wire/portal.h"
+#include "frontend/wire/statement.h"
 
 enum { OID_NAME = 19, OID_TEXT = 25, OID_UNKNOWN = 705, OID_BPCHAR = 1042 };
 
@@ -30,9 +30,7 @@ static Error *read_parameter_types(Prepared *prepared, Reader *body) {
         return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a statement can have %d parameters",
                          UINT16_MAX);
     size_t count = prepared->statement ? MAX(declared, used) : 0;
-    prepared->parameter_count = count;
-    prepared->parameter_types = ARENA_ARRAY(&prepared->arena, const Type *, count);
-    prepared->parameter_oids = ARENA_ARRAY(&prepared->arena, uint32_t, count);
+    prepared_expect_parameters(prepared, count);
     for (size_t i = 0; i < declared; i++) {
         uint32_t oid = wire_read_u32(body);
         if (i >= count) continue;
@@ -45,7 +43,9 @@ static Error *read_parameter_types(Prepared *prepared, Reader *body) {
 /* An INSERT that is run once, with all its types given, has nothing to learn from the catalog yet,
  * and so saves a trip to meta. */
 static bool needs_describing(const Prepared *prepared, const char *name) {
-    if (*name || prepared->statement->kind != STATEMENT_INSERT) return true;
+    const Statement *statement = prepared->statement;
+    if (*name || statement->kind != STATEMENT_INSERT || statement->write->returning.count)
+        return true;
     for (size_t i = 0; i < prepared->parameter_count; i++)
         if (!prepared->parameter_types[i]) return true;
     return false;
@@ -55,12 +55,7 @@ static Error *prepare(Connection *connection, Prepared *prepared, const char *na
     TRY(parse_one(prepared));
     TRY(read_parameter_types(prepared, body));
     if (!prepared->statement || !needs_describing(prepared, name)) return NULL;
-    TRY(session_describe(&connection->session, prepared->statement, prepared->parameter_count,
-                         prepared->parameter_types, &prepared->arena, &prepared->shape));
-    for (size_t i = 0; i < prepared->parameter_count; i++)
-        if (!prepared->parameter_oids[i])
-            prepared->parameter_oids[i] = prepared->parameter_types[i]->oid;
-    return NULL;
+    return statement_describe(connection, prepared);
 }
 
 Error *handle_parse(Connection *connection, Reader *body) {
@@ -68,12 +63,8 @@ Error *handle_parse(Connection *connection, Reader *body) {
     TRY(wire_read_text(body, &name));
     if (!*name) prepared_close(connection, name);
     TRY(wire_read_text(body, &text));
-    if (map_get(&connection->prepared, str_of(name)))
-        return error_new(SQLSTATE_DUPLICATE_PREPARED_STATEMENT,
-                         "prepared statement \"%s\" already exists", name);
-    AUTO(prepared_unref) Prepared *prepared = NEW(Prepared);
-    prepared->refs = 1;
-    prepared->sql = str_of(arena_cstring(&prepared->arena, str_of(text)));
+    TRY(prepared_check_name_is_free(connection, name));
+    AUTO(prepared_unref) Prepared *prepared = prepared_new(str_of(text));
     name = arena_cstring(&prepared->arena, str_of(name));
     Error *error = prepare(connection, prepared, name, body);
     if (error) {
@@ -143,12 +134,9 @@ Error *handle_bind(Connection *connection, Reader *body) {
     TRY(prepared_find(connection, statement_name, &prepared));
     if (prepared->statement) TRY(session_admit(&connection->session, prepared->statement));
     if (!*name) portal_close(connection, name);
-    if (map_get(&connection->portals, str_of(name)))
-        return error_new(SQLSTATE_DUPLICATE_CURSOR, "portal \"%s\" already exists", name);
+    TRY(portal_check_name_is_free(connection, name));
 
-    AUTO(portal_free) Portal *portal = NEW(Portal);
-    portal->prepared = prepared;
-    prepared->refs++;
+    AUTO(portal_unref) Portal *portal = portal_new(prepared);
     TRY(read_parameters(portal, body, variables_zone(&connection->session.variables)));
     TRY(read_result_formats(portal, body));
     TRY(wire_read_end(body));
@@ -201,26 +189,10 @@ Error *handle_close(Connection *connection, Reader *body) {
     return NULL;
 }
 
-static bool have_same_types(Schema a, Schema b) {
-    for (size_t i = 0; a.width == b.width && i < a.width; i++)
-        if (a.types[i] != b.types[i]) return false;
-    return a.width == b.width;
-}
-
-static Error *start_portal(Session *session, Portal *portal) {
-    const Prepared *prepared = portal->prepared;
-    Result *result = &portal->cursor.result;
-    portal->has_started = true;
-    TRY(session_execute(session, prepared->statement, portal->parameters, result));
-    if (have_same_types(result->shape.schema, prepared->shape.schema)) return NULL;
-    // Drivers know these words, and prepare the statement anew.
-    return error_new(SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
-}
-
 static Error *run_portal(Connection *connection, Portal *portal, uint64_t rows_max) {
     Session *session = &connection->session;
     if (!portal->has_started)
-        TRY(start_portal(session, portal));
+        TRY(statement_start_portal(connection, portal));
     else if (portal->cursor.result.shape.has_rows)
         TRY(session_begin_step(session, portal->prepared->statement));
     else
@@ -234,8 +206,9 @@ Error *handle_execute(Connection *connection, Reader *body) {
     TRY(wire_read_text(body, &name));
     int32_t rows_max = (int32_t)wire_read_u32(body);
     TRY(wire_read_end(body));
-    Portal *portal;
-    TRY(portal_find(connection, name, &portal));
+    Portal *found;
+    TRY(portal_find(connection, name, &found));
+    AUTO(portal_unref) Portal *portal = portal_ref(found); // its statement may close it
     const Statement *statement = portal->prepared->statement;
     if (!statement) {
         wire_put_signal(&connection->socket.output, WIRE_EMPTY_QUERY);
@@ -246,7 +219,7 @@ Error *handle_execute(Connection *connection, Reader *body) {
         connection_send_error(connection, error, portal->prepared->sql);
         cursor_fini(&portal->cursor);
     } else {
-        portals_close_after(connection, statement->kind);
+        portals_close_after(connection, statement->kind, &portal->cursor.result);
     }
     return NULL;
 }

@@ -1,11 +1,12 @@
 /* The simple query protocol: any number of statements in one text, with results as text. */
 #include "frontend/parser/parser.h"
-#include "frontend/wire/portal.h"
+#include "frontend/wire/statement.h"
 
 static Error *run_statement(Connection *connection, const Statement *statement) {
     AUTO(cursor_fini) Cursor cursor = {0};
-    TRY(session_execute(&connection->session, statement, (ExprVec){0}, &cursor.result));
-    portals_close_after(connection, statement->kind);
+    TRY(statement_start(connection, statement, (ExprVec){0}, &cursor));
+    portals_close_after(connection, statement->kind, &cursor.result);
+    if (cursor.source) cursor.formats = cursor.source->cursor.formats; // a BINARY cursor
     if (cursor.result.shape.has_rows)
         wire_put_shape(&connection->socket.output, &cursor.result.shape, cursor.formats);
     return cursor_send(&cursor, connection, 0);

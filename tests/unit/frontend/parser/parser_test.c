@@ -250,7 +250,6 @@ Test(parser, what_others_run_is_unsupported_and_no_syntax_error) {
         "ALTER TABLE t ADD COLUMN a int",
         "DROP SCHEMA s",
         "COPY t FROM 'file'",
-        "TRUNCATE t",
         "ROLLBACK TO SAVEPOINT s",
         "SHOW DATABASES",
         "EXPLAIN ANALYZE SELECT 1",
