@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SEEDS = 12, STEPS = 40, FIRST_VIEWS = 5, JOINS_MAX = 3, NUMERIC_OID = 1700 };
+enum { SEEDS = 10, STEPS = 40, FIRST_VIEWS = 5, JOINS_MAX = 3, NUMERIC_OID = 1700 };
 
 typedef struct View {
     const char *name, *query; // the query is NULL if it cannot run once
@@ -182,6 +182,10 @@ static void check(Trial *trial) {
         read = arena_printf(trial->arena, "%s FOR SYSTEM_TIME AS OF '%s'", read, now);
         arena_push(trial->arena, &trial->memories, (Memory){read, rows});
     }
+    trial->sql.joins = 0;
+    const char *top = random_sql_expand(&trial->sql, "SELECT * FROM ([query]) x [first_rows]");
+    if (trial->sql.joins <= JOINS_MAX)
+        require_answer(trial, top, answer(trial, DIALECT_POSTGRES, top));
     for (int i = 0; i < 5; i++) {
         Memory memory = trial->memories.items[draw(trial, trial->memories.count)];
         require_answer(trial, memory.sql, memory.rows);

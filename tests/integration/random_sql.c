@@ -37,7 +37,9 @@ static const Rule rules[] = {
         "UPDATE paired x SET n = [numeric_value], t = [time_value] WHERE [test]",
         "UPDATE keyless x SET a = [int], b = [int] WHERE [test]",
         "DELETE FROM [changing] x WHERE [test] AND [test]",
-        "DELETE FROM [changing] WHERE a = [digit]"}},
+        "DELETE FROM [changing] WHERE a = [digit]",
+        "BEGIN; DELETE FROM keyless WHERE b = [digit]; INSERT INTO keyless VALUES [rows]; "
+            "UPDATE keyed SET b = [int_value] WHERE a = [digit]; INSERT INTO events VALUES [row]; COMMIT"}},
 
     // Expressions over x. In a join, `[side]` is x or y.
     {"int", 2, 2, {"[side].a", "[side].b", "[side].a", "[side].b", "[side].a", "[side].b",
@@ -57,6 +59,14 @@ static const Rule rules[] = {
         "([test] OR [test])", "([test] AND [test])", "NOT ([test])", "([test]) IS NOT TRUE",
         "[int] IN (1, [int_value], [int])", "[int] NOT BETWEEN 1 AND [int]", "[side].a = [digit]"}},
     {"where", 0, 0, {"", "", "WHERE [test]"}},
+    // Centuries before or after now, so that the clock decides but its moving does not.
+    {"aged", 0, 0, {"[side].t + (([int] + 1) % 2 - 0.5) * INTERVAL '900 years' [order] now()"}},
+    {"order", 0, 0, {"<", ">="}},
+    {"any_where", 0, 0, {"[where]", "[where]", "[where]", "[where]", "WHERE [aged]",
+        "WHERE [aged] OR [test]"}},
+    {"sorted", 0, 0, {"", "DESC", "NULLS FIRST", "DESC NULLS LAST"}},
+    {"first_rows", 0, 0, {"ORDER BY s [sorted], b [sorted], t [sorted], n [sorted], a [sorted] "
+        "LIMIT [digit] OFFSET [digit]"}},
     {"columns", 0, 0, {"[int] AS a, [int] AS b, [text] AS s, [numeric] AS n, [time] AS t",
         "[side].a, [side].b, [side].s, [side].n, [side].t", "x.*",
         "[int] AS a, [digit] AS b, 'p'::varchar AS s, [side].n, [side].t"}},
@@ -89,24 +99,24 @@ static const Rule rules[] = {
         "[int] AS a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, [time_call] AS t",
         "[side].a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, [time_call] AS t"}},
     {"query", 3, 1, {
-        "SELECT [columns] FROM [relation] x [where]",
-        "SELECT [distinct] [columns] FROM [from] x [where]",
-        "[both]SELECT [distinct] [columns] FROM [pair] [where]",
-        "[both]SELECT [columns] FROM [pair] [where]",
-        "[both]SELECT [grouped] FROM [pair] [where] GROUP BY 1 [having]",
-        "SELECT [grouped] FROM [from] x [where] GROUP BY 1 [having]",
+        "SELECT [columns] FROM [relation] x [any_where]",
+        "SELECT [distinct] [columns] FROM [from] x [any_where]",
+        "[both]SELECT [distinct] [columns] FROM [pair] [any_where]",
+        "[both]SELECT [columns] FROM [pair] [any_where]",
+        "[both]SELECT [grouped] FROM [pair] [any_where] GROUP BY 1 [having]",
+        "SELECT [grouped] FROM [from] x [any_where] GROUP BY 1 [having]",
         "SELECT [int] AS a, [int_call] AS b, [text] AS s, [numeric_call] AS n, [time] AS t "
-            "FROM [from] x [where] GROUP BY 5, 1, 3 [having]",
+            "FROM [from] x [any_where] GROUP BY 5, 1, 3 [having]",
         "SELECT [int_call] AS a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, "
             "[time] AS t FROM [from] x GROUP BY 5 [having]",
         "SELECT [int_call] AS a, [int_call] AS b, [text_call] AS s, [numeric_call] AS n, "
-            "[time_call] AS t FROM [from] x [where] [having]",
+            "[time_call] AS t FROM [from] x [any_where] [having]",
         "([query]) UNION ALL ([query])", "([query]) UNION ALL ([query])", "([query]) UNION ([query])",
         "[both]WITH w AS ([query]) SELECT [columns] FROM w x [join] w y [on]",
         "WITH w AS ([query]) SELECT a, b, s, n, window_end AS t FROM "
             "{HOP(w, t, INTERVAL '2 minutes', INTERVAL '4 minutes') x~w x, generate_series("
             "date_bin('2 minutes', t, 'epoch') + '2 minutes', t + '4 minutes', '2 minutes') window_end} "
-            "[where]"}},
+            "[any_where]"}},
 };
 // clang-format on
 

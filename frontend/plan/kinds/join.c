@@ -106,6 +106,17 @@ static Distribution colocate(Planner *planner, JoinKind kind, IndexVec keys[2], 
     return joined;
 }
 
+/* Left rows of a temporal join that are alike in what the query reads may have found different
+ * versions, so a retraction must say which of them it means. */
+static void tell_rows_apart(Planner *planner, const Rel *left, ColumnSet *read) {
+    if (left->properties.append_only) return;
+    if (left->properties.has_key) {
+        set_add_list(planner->arena, read, left->properties.key);
+    } else {
+        set_add_set(planner->arena, read, left->visible);
+    }
+}
+
 static Error *join_lower(Planner *planner, const Rel *rel, ColumnSet needed, Node **out) {
     Arena *arena = planner->arena;
     TRY(planner_check_repeatable(planner, rel, rel->join.condition));
@@ -123,10 +134,7 @@ static Error *join_lower(Planner *planner, const Rel *rel, ColumnSet needed, Nod
         ColumnSet read = set_copy(arena, needed);
         set_add_list(arena, &read, keys[side]);
         set_add_reads(arena, &read, rel->join.condition);
-        // Rows that differ only in their key may have found different versions.
-        if (rel->join.is_temporal && side == LEFT && !input->properties.append_only) {
-            set_add_list(arena, &read, input->properties.key);
-        }
+        if (rel->join.is_temporal && side == LEFT) tell_rows_apart(planner, input, &read);
         TRY(rel_lower(planner, input, read, &inputs[side]));
         inputs[side] = node_select(planner->plan, inputs[side],
                                    set_select(arena, read, inputs[side]->columns));
