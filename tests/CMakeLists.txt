@@ -52,3 +52,5 @@ add_library(failing_sync MODULE faults/failing_sync.c)
 target_compile_definitions(disk_test PRIVATE FAILING_SYNC_LIBRARY="$<TARGET_FILE:failing_sync>")
 add_dependencies(disk_test failing_sync)
 target_compile_definitions(readme_test PRIVATE README_PATH="${PROJECT_SOURCE_DIR}/README.md")
+target_compile_definitions(reference_test
+                           PRIVATE REFERENCE_PATH="${PROJECT_SOURCE_DIR}/docs/functions.md")

@@ -167,6 +167,11 @@ static Error *choose(Arena *arena, const char *name, const Signature *signatures
     // Rows are listed narrowest first, which settles a tie unless no argument has a type.
     if (!chosen || (is_tied && !request.known)) return no_match(&request, chosen);
 
+    // As for =, a real and another kind of number meet as doubles.
+    if (best.any == &type_real && chosen->result == &type_boolean && !chosen->is_variadic)
+        VEC_EACH (argument, &arguments)
+            if ((*argument)->type && (*argument)->type != &type_real) best.any = &type_double;
+
     *out = (Overload){chosen - signatures, ARENA_ARRAY(arena, const Type *, arguments.count),
                       concrete(chosen->result, NULL, &best)};
     for (size_t i = 0; i < arguments.count; i++)
@@ -190,9 +195,10 @@ Error *resolve_call(Arena *arena, const TimeZone *zone, const char *name, ExprVe
                     Expr **out) {
     if (!function_exists(name)) return no_match(&(Request){name, arguments}, false);
     const Overloads *overloads = functions_named(name);
-    Overload overload;
+    Overload overload = {0};
     TRY(choose(arena, name, overloads->signatures.items, overloads->signatures.count, arguments,
                &overload));
+    CHECK(overload.argument_types);
     ExprVec cast = {ARENA_ARRAY(arena, Expr *, arguments.count), arguments.count, arguments.count};
     for (size_t i = 0; i < arguments.count; i++)
         TRY(resolve_cast(arena, zone, arguments.items[i], overload.argument_types[i], CAST_IMPLICIT,

@@ -32,10 +32,9 @@ INTEGER_ARITHMETIC(i64, int64_t, uint64_t)
 
 /* A result may be infinite, or for `may_vanish` zero, only if an operand explains it. */
 ALWAYS_INLINE Error *check_float(double result, double a, double b, bool may_vanish) {
-    if (UNLIKELY(isinf(result) && !isinf(a) && !isinf(b)))
-        return error_new(SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow");
+    if (UNLIKELY(isinf(result) && !isinf(a) && !isinf(b))) return error_float_range("overflow");
     if (UNLIKELY(may_vanish && result == 0 && a != 0 && b != 0 && !isinf(b)))
-        return error_new(SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: underflow");
+        return error_float_range("underflow");
     return NULL;
 }
 
@@ -46,8 +45,6 @@ ALWAYS_INLINE Error *check_float(double result, double a, double b, bool may_van
     DELEGATE2(name##_divide, T, T, T,                                                              \
               b == 0 && !isnan(a) ? error_division_by_zero()                                       \
                                   : check_float(*out = a / b, a, b, true))                         \
-    DELEGATE2(name##_remainder, T, T, T,                                                           \
-              b == 0 ? error_division_by_zero() : (*out = (T)fmod(a, b), NULL))                    \
     FORMULA1(name##_negate, T, T, -a)                                                              \
     FORMULA1(name##_abs, T, T, (T)fabs(a))
 
@@ -60,7 +57,7 @@ DELEGATE2(decimal_multiply, Numeric, Numeric, Numeric, numeric_multiply(a, b, ou
 DELEGATE2(decimal_divide, Numeric, Numeric, Numeric, numeric_divide(a, b, out))
 DELEGATE2(decimal_remainder, Numeric, Numeric, Numeric, numeric_remainder(a, b, out))
 FORMULA1(decimal_negate, Numeric, Numeric, numeric_negate(a))
-FORMULA1(decimal_abs, Numeric, Numeric, numeric_sign(a) < 0 ? numeric_negate(a) : a)
+FORMULA1(decimal_abs, Numeric, Numeric, numeric_abs(a))
 
 static Error *identity_kernel(const Call *call) {
     memcpy(call->result->values, call->arguments[0]->values,
@@ -78,10 +75,13 @@ static Error *identity_kernel(const Call *call) {
         {"-", UNARY(type), name##_negate_kernel, 0, "Negation."},                                  \
         {"*", BINARY(type), name##_multiply_kernel, 0, "Product."},                                \
         {"/", BINARY(type), name##_divide_kernel, 0, "Quotient; of integers, cut toward zero."},   \
-        {"%", BINARY(type), name##_remainder_kernel, 0, "Remainder, with the dividend's sign."},   \
-        {"mod", BINARY(type), name##_remainder_kernel, 0, "The same as `%`."},                     \
         {"@", UNARY(type), name##_abs_kernel, 0, "The same as `abs`."}, {                          \
         "abs", UNARY(type), name##_abs_kernel, 0, "Absolute value."                                \
+    }
+
+#define REMAINDER_ROWS(type, name)                                                                 \
+    {"%", BINARY(type), name##_remainder_kernel, 0, "Remainder, with the dividend's sign."}, {     \
+        "mod", BINARY(type), name##_remainder_kernel, 0, "The same as `%`."                        \
     }
 
 #define BIT_ROWS(type, name)                                                                       \
@@ -94,9 +94,11 @@ static Error *identity_kernel(const Call *call) {
     }
 
 const Function arithmetic_functions[] = {
-    NUMBER_ROWS("smallint", i16), NUMBER_ROWS("integer", i32),
-    NUMBER_ROWS("bigint", i64),   NUMBER_ROWS("numeric", decimal),
-    NUMBER_ROWS("real", f32),     NUMBER_ROWS("double", f64),
-    BIT_ROWS("smallint", i16),    BIT_ROWS("integer", i32),
-    BIT_ROWS("bigint", i64),      {0},
+    NUMBER_ROWS("smallint", i16),    NUMBER_ROWS("integer", i32),
+    NUMBER_ROWS("bigint", i64),      NUMBER_ROWS("numeric", decimal),
+    NUMBER_ROWS("real", f32),        NUMBER_ROWS("double", f64),
+    REMAINDER_ROWS("smallint", i16), REMAINDER_ROWS("integer", i32),
+    REMAINDER_ROWS("bigint", i64),   REMAINDER_ROWS("numeric", decimal),
+    BIT_ROWS("smallint", i16),       BIT_ROWS("integer", i32),
+    BIT_ROWS("bigint", i64),         {0},
 };

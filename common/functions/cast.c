@@ -1,6 +1,6 @@
 #include "common/functions/cast.h"
 
-#include "common/functions/kernel.h"
+#include "common/functions/text.h"
 #include "common/types/interval.h"
 #include "common/types/numeric.h"
 #include "common/types/time_zone.h"
@@ -49,8 +49,14 @@ static Error *round_numeric(const Type *type, Numeric value, void *out) {
     return store_integer(type, (int64_t)numeric_mantissa(value), out);
 }
 
-ALWAYS_INLINE Error *store_numeric(int64_t value, void *out) {
-    *(Numeric *)out = numeric_from_int64(value);
+/* It cannot fail, so NULL rows need not be skipped. */
+static Error *integer_to_numeric_kernel(const Call *call) {
+    RESULT(Numeric);
+    FOR_WIDTH(source_type(call)->width, {
+        const Word *values = COLUMN_VALUES(Word, call->arguments[0]);
+        for (size_t row = 0, rows = call->rows; row < rows; row++)
+            results[row] = numeric_from_int64((int64_t)values[row]);
+    });
     return NULL;
 }
 
@@ -69,23 +75,11 @@ ALWAYS_INLINE Error *store_numeric(int64_t value, void *out) {
         return NULL;                                                                               \
     }
 
-static Error *format_value(const Call *call, const void *value, Buf *scratch, Str *out) {
-    const Type *from = source_type(call);
-    if (from == &type_boolean) {
-        *out = *(const bool *)value ? STR("true") : STR("false");
-        return NULL;
-    }
-    scratch->length = 0;
-    from->format(value, call->context->zone, scratch);
-    return call_copy(call, buf_str(scratch), out);
-}
-
-static Error *to_text_kernel(const Call *call) {
-    AUTO(buf_fini) Buf scratch = {0};
-    RESULT(Str);
-    EACH_ROW(call, format_value(call, call_get(call, 0, row), &scratch, &results[row]));
+static Error *to_text(CALL, size_t row, Buf *out) {
+    append_as_text(out, source_type(call), call_get(call, 0, row), call->context->zone);
     return NULL;
 }
+BUILDER(to_text)
 
 static Error *parse_value(const Call *call, Str text, void *out) {
     const Type *to = call->result->type;
@@ -95,7 +89,6 @@ static Error *parse_value(const Call *call, Str text, void *out) {
 
 CONVERSION(integer_to_integer, store_integer(to, integer_load(from, value), out))
 CONVERSION(integer_to_float, store_float(to, (double)integer_load(from, value), out))
-CONVERSION(integer_to_numeric, store_numeric(integer_load(from, value), out))
 CONVERSION(float_to_integer, round_float(to, load_float(from, value), out))
 CONVERSION(float_to_float, store_float(to, load_float(from, value), out))
 CONVERSION(float_to_numeric, numeric_from_double(load_float(from, value),

@@ -29,7 +29,8 @@ typedef enum FunctionFlag {
     FUNCTION_VOLATILE = BIT(1),
     /* Gives a result for NULL arguments too. */
     FUNCTION_TAKES_NULL = BIT(2),
-    /* With the others constant, the result never falls as this argument rises. */
+    /* With the others constant, the result never falls as this argument rises; but for the steps
+     * back that a change of clocks or the end of a short month causes. */
     FUNCTION_RISES_WITH_FIRST = BIT(3),
     FUNCTION_RISES_WITH_SECOND = BIT(4),
 } FunctionFlag;

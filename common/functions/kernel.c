@@ -7,10 +7,17 @@ Error *call_fail(const Call *call, size_t row, Error *error) {
     return NULL;
 }
 
+Error *error_string_too_long(void) {
+    return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a string may have at most %d bytes",
+                     VALUE_BYTES_MAX);
+}
+
+Error *error_float_range(const char *way) {
+    return error_new(SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: %s", way);
+}
+
 Error *call_alloc(const Call *call, size_t bytes, char **out) {
-    if (bytes > VALUE_BYTES_MAX)
-        return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a string may have at most %d bytes",
-                         VALUE_BYTES_MAX);
+    if (bytes > VALUE_BYTES_MAX) return error_string_too_long();
     *out = column_alloc(call->result, bytes);
     return NULL;
 }

@@ -24,6 +24,10 @@ static inline const void *call_get(const Call *call, size_t argument, size_t row
 MUST_USE Error *call_alloc(const Call *call, size_t bytes, char **out);
 MUST_USE Error *call_copy(const Call *call, Str text, Str *out);
 
+MAKES_ERROR Error *error_string_too_long(void);
+/* `way` is "overflow" or "underflow". */
+MAKES_ERROR Error *error_float_range(const char *way);
+
 /* Runs `compute`, an expression in `row` that gives an Error *, for each row that is not NULL. */
 #define EACH_ROW(call, compute)                                                                    \
     do {                                                                                           \
@@ -57,11 +61,17 @@ MUST_USE Error *call_copy(const Call *call, Str text, Str *out);
         return NULL;                                                                               \
     }
 
+/* A column without NULLs and a constant, the commonest case, get a loop of their own. */
 #define KERNEL2(name, A, B, R)                                                                     \
     static Error *name##_kernel(const Call *call) {                                                \
         ARGUMENT(a, 0, A);                                                                         \
         ARGUMENT(b, 1, B);                                                                         \
         RESULT(R);                                                                                 \
+        if (a_mask && !b_mask && !call->result->nulls) {                                           \
+            const B constant = *b;                                                                 \
+            EACH_ROW(call, name(call, a[row], constant, &results[row]));                           \
+            return NULL;                                                                           \
+        }                                                                                          \
         EACH_ROW(call, name(call, AT(a), AT(b), &results[row]));                                   \
         return NULL;                                                                               \
     }
@@ -113,5 +123,23 @@ enum { RISES = FUNCTION_RISES_WITH_FIRST, RISES_WITH_BOTH = RISES | FUNCTION_RIS
                            ?: call_copy(call, buf_str(&text), &results[row]));                     \
         return NULL;                                                                               \
     }
+
+/* For any number of arguments: `Error *name(CALL, size_t row, R *out)`. */
+#define ROW_KERNEL(name, R)                                                                        \
+    static Error *name##_kernel(const Call *call) {                                                \
+        RESULT(R);                                                                                 \
+        EACH_ROW(call, name(call, row, &results[row]));                                            \
+        return NULL;                                                                               \
+    }
+
+/* The same with a `State *` after the row, zero at first, that lasts for the chunk. */
+#define STATEFUL(name, State, fini, R)                                                             \
+    static Error *name##_kernel(const Call *call) {                                                \
+        AUTO(fini) State state = {0};                                                              \
+        RESULT(R);                                                                                 \
+        EACH_ROW(call, name(call, row, &state, &results[row]));                                    \
+        return NULL;                                                                               \
+    }
+
 /* An argument that is not NULL, in `row`. */
 #define GET(CType, argument) (*(const CType *)call_get(call, argument, row))

@@ -24,6 +24,13 @@ static bool take_percent(Str *pattern, Str escape) {
     return true;
 }
 
+/* What follows a % can match only where its first byte occurs. */
+static Str skip_to_candidate(Str text, Str pattern, Str escape) {
+    if (!pattern.length || *pattern.data == '_' || starts_with(pattern, escape)) return text;
+    const char *found = memchr(text.data, *pattern.data, text.length);
+    return str_skip(text, found ? (size_t)(found - text.data) : text.length);
+}
+
 /* After a mismatch only the latest % need take more, so the time is at most the product of the
  * lengths. */
 static Error *like_escaped(CALL, Str text, Str pattern, Str escape, bool *out) {
@@ -38,6 +45,9 @@ static Error *like_escaped(CALL, Str text, Str pattern, Str escape, bool *out) {
             if (!pattern.length) break;
             continue;
         }
+        if (text.data == retry_text.data)
+            text = retry_text = skip_to_candidate(text, pattern, escape);
+        if (!text.length) break;
         bool matches = false;
         if (pattern.length) TRY(match_one(&pattern, escape, text, &matches));
         if (!matches && !retry_text.length) {

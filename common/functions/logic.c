@@ -59,6 +59,30 @@ static Error *least_kernel(const Call *call) {
     return extreme(call, -1);
 }
 
+/* For a few items, looking at all is quicker than a search. */
+enum { SCANNED_ITEMS_MAX = 8 };
+
+static bool scan_strings(Str value, const Str *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        // The first byte spares most calls of memcmp.
+        if (value.length != items[i].length || (value.length && *value.data != *items[i].data))
+            continue;
+        if (str_equal(value, items[i])) return true;
+    }
+    return false;
+}
+
+ALWAYS_INLINE bool is_among(const Type *type, const void *value, const char *sorted, size_t count) {
+    if (count > SCANNED_ITEMS_MAX || type->representation == REPRESENT_FIXED)
+        return bsearch(value, sorted, count, type->width, type->compare);
+    if (type->representation == REPRESENT_BYTES)
+        return scan_strings(*(const Str *)value, (const Str *)sorted, count);
+    bool found = false;
+    FOR_WIDTH(type->width, for (size_t i = 0; i < count; i++) found |=
+                           ((const Word *)sorted)[i] == *(const Word *)value);
+    return found;
+}
+
 /* The constant items are sorted once for the chunk, and the others compared one by one. */
 static Error *in_kernel(const Call *call) {
     const Type *type = call->arguments[0]->type;
@@ -77,9 +101,8 @@ static Error *in_kernel(const Call *call) {
     RESULT(bool);
     for (size_t row = 0; row < call->rows; row++) {
         const void *value = call_get(call, 0, row);
-        bool found =
-                 value && count && bsearch(value, sorted.data, count, type->width, type->compare),
-             unknown = !value;
+        bool found = value && count && is_among(type, value, sorted.data, count);
+        bool unknown = !value;
         for (size_t i = 0; value && !found && i < others.count; i++) {
             const void *item = call_get(call, others.items[i], row);
             found = item && type->compare(value, item) == 0;
@@ -90,6 +113,20 @@ static Error *in_kernel(const Call *call) {
     }
     return NULL;
 }
+
+static Error *num_nonnulls(const Call *call, size_t row, int32_t *out) {
+    *out = 0;
+    for (size_t i = 0; i < call->argument_count; i++) *out += call_get(call, i, row) != NULL;
+    return NULL;
+}
+ROW_KERNEL(num_nonnulls, int32_t)
+
+static Error *num_nulls(const Call *call, size_t row, int32_t *out) {
+    TRY(num_nonnulls(call, row, out));
+    *out = (int32_t)call->argument_count - *out;
+    return NULL;
+}
+ROW_KERNEL(num_nulls, int32_t)
 
 #define NULLS FUNCTION_TAKES_NULL
 
@@ -108,5 +145,7 @@ const Function logic_functions[] = {
     {"in", "(any, any...) -> boolean", in_kernel, NULLS, "`a IN (b, ...)`."},
     {"greatest", "(any...) -> any", greatest_kernel, NULLS, "The greatest that is not NULL."},
     {"least", "(any...) -> any", least_kernel, NULLS, "The least that is not NULL."},
+    {"num_nulls", "(each...) -> integer", num_nulls_kernel, NULLS, "How many are NULL."},
+    {"num_nonnulls", "(each...) -> integer", num_nonnulls_kernel, NULLS, "How many are not."},
     {0},
 };

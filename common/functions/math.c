@@ -1,7 +1,7 @@
 #include "common/functions/kernel.h"
+#include "common/types/forms.h"
 #include "common/types/numeric.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -29,95 +29,121 @@ static Error *constrain(CALL, Numeric value, int32_t precision, int32_t scale, N
 }
 KERNEL3(constrain, Numeric, int32_t, int32_t, Numeric)
 
-static Error *finite_unless(double result, bool has_reason, double *out) {
-    *out = result;
-    return isinf(result) && !has_reason
-               ? error_new(SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow")
-               : NULL;
+FORMULA1(float_rint, double, double, rint(a))
+FORMULA1(float_trunc, double, double, trunc(a))
+FORMULA1(float_floor, double, double, floor(a))
+FORMULA1(float_ceil, double, double, ceil(a))
+FORMULA1(float_sign, double, double, COMPARE(a, 0))
+
+static Error *scale(const Call *call, size_t row, int32_t *out) {
+    if (!numeric_is_finite(GET(Numeric, 0))) column_set_null(call->result, row);
+    *out = (int32_t)numeric_scale(GET(Numeric, 0));
+    return NULL;
 }
+ROW_KERNEL(scale, int32_t)
 
-static Error *logarithm(double (*function)(double), double value, double *out) {
-    *out = function(value);
-    if (!(value <= 0)) return NULL;
-    return error_new(SQLSTATE_INVALID_ARGUMENT_FOR_LOG, "cannot take logarithm of %s",
-                     value == 0 ? "zero" : "a negative number");
+static Error *min_scale(const Call *call, size_t row, int32_t *out) {
+    TRY(scale(call, row, out));
+    *out = (int32_t)numeric_scale(numeric_trim(GET(Numeric, 0)));
+    return NULL;
 }
+ROW_KERNEL(min_scale, int32_t)
 
-static Error *square_root(CALL, double value, double *out) {
-    *out = sqrt(value);
-    return value < 0 ? error_new(SQLSTATE_INVALID_ARGUMENT_FOR_POWER,
-                                 "cannot take square root of a negative number")
-                     : NULL;
+/* The remainder goes first, since rounding could carry a quotient up to the next whole number. */
+static Error *whole_quotient(CALL, Numeric a, Numeric b, Numeric *out) {
+    Numeric rest = {0};
+    if (numeric_is_finite(a)) TRY(numeric_remainder(a, b, &rest));
+    TRY(numeric_subtract(a, rest, &a));
+    TRY(numeric_divide(a, b, out));
+    return numeric_round(*out, 0, ROUND_HALF_AWAY, out);
 }
-KERNEL1(square_root, double, double)
+KERNEL2(whole_quotient, Numeric, Numeric, Numeric)
 
-static Error *power(CALL, double base, double exponent, double *out) {
-    if (base == 0 && exponent < 0)
-        return error_new(SQLSTATE_INVALID_ARGUMENT_FOR_POWER,
-                         "zero raised to a negative power is undefined");
-    if (base < 0 && isfinite(exponent) && floor(exponent) != exponent)
-        return error_new(SQLSTATE_INVALID_ARGUMENT_FOR_POWER,
-                         "a negative number raised to a fractional power is not real");
-    return finite_unless(pow(base, exponent), isinf(base) || isinf(exponent), out);
-}
-KERNEL2(power, double, double, double)
-
-DELEGATE1(exponential, double, double, finite_unless(exp(a), isinf(a), out))
-DELEGATE1(natural_log, double, double, logarithm(log, a, out))
-DELEGATE1(decimal_log, double, double, logarithm(log10, a, out))
-
-/* The numeric form of a function of doubles, with a double's digits. */
-#define THROUGH_DOUBLE(name)                                                                       \
-    static Error *name##_of_numeric(CALL, Numeric value, Numeric *out) {                           \
-        double result;                                                                             \
-        TRY(name(call, numeric_to_double(value), &result));                                        \
-        return numeric_from_double(result, DBL_DIG, out);                                          \
-    }                                                                                              \
-    KERNEL1(name##_of_numeric, Numeric, Numeric)
-
-THROUGH_DOUBLE(square_root)
-THROUGH_DOUBLE(exponential)
-THROUGH_DOUBLE(natural_log)
-THROUGH_DOUBLE(decimal_log)
-
-/* Exact for a whole exponent, as far as the digits fit. */
-static Error *decimal_power(CALL, Numeric base, Numeric exponent, Numeric *out) {
-    double times = numeric_to_double(exponent), estimate;
-    TRY(power(call, numeric_to_double(base), times, &estimate));
-    if (!numeric_is_finite(base) || times < 0 || times > INT32_MAX || floor(times) != times)
-        return numeric_from_double(estimate, DBL_DIG, out);
-    Numeric product = numeric_from_int64(1);
-    for (uint32_t bits = (uint32_t)times; bits; bits >>= 1) {
-        if (bits & 1) TRY(numeric_multiply(product, base, &product));
-        if (bits > 1) TRY(numeric_multiply(base, base, &base));
+static Error *decimal_gcd(CALL, Numeric a, Numeric b, Numeric *out) {
+    *out = numeric_nan();
+    if (!numeric_is_finite(a) || !numeric_is_finite(b)) return NULL;
+    for (*out = a; numeric_sign(b); b = a) {
+        TRY(numeric_remainder(*out, b, &a));
+        *out = b;
     }
-    *out = numeric_trim(product);
+    *out = numeric_abs(*out);
     return NULL;
 }
-KERNEL2(decimal_power, Numeric, Numeric, Numeric)
+KERNEL2(decimal_gcd, Numeric, Numeric, Numeric)
 
-#define FROM_LIBM(name) FORMULA1(float_##name, double, double, name(a))
-FROM_LIBM(rint)
-FROM_LIBM(trunc)
-FROM_LIBM(floor)
-FROM_LIBM(ceil)
-FROM_LIBM(cbrt)
-FROM_LIBM(sin)
-FROM_LIBM(cos)
-FROM_LIBM(tan)
-FROM_LIBM(asin)
-FROM_LIBM(acos)
-FROM_LIBM(atan)
-FORMULA2(float_atan2, double, double, double, atan2(a, b))
-FORMULA1(float_sign, double, double, isnan(a) ? a : COMPARE(a, 0))
-FORMULA1(degrees, double, double, a / (M_PI / 180))
-FORMULA1(radians, double, double, a *(M_PI / 180))
+static Error *decimal_lcm(CALL, Numeric a, Numeric b, Numeric *out) {
+    TRY(decimal_gcd(call, a, b, out));
+    if (!numeric_sign(*out)) return NULL;
+    TRY(whole_quotient(call, numeric_abs(a), *out, out));
+    return numeric_multiply(*out, numeric_abs(b), out);
+}
+KERNEL2(decimal_lcm, Numeric, Numeric, Numeric)
 
-static Error *pi(CALL, double *out) {
-    *out = M_PI;
+static Uint128 gcd_of(int64_t a, int64_t b) {
+    uint64_t kept = magnitude_of(a);
+    for (uint64_t other = magnitude_of(b); other;) {
+        uint64_t rest = kept % other;
+        kept = other;
+        other = rest;
+    }
+    return kept;
+}
+
+static Uint128 lcm_of(int64_t a, int64_t b) {
+    return a && b ? magnitude_of(a) / gcd_of(a, b) * magnitude_of(b) : 0;
+}
+
+#define IF_IT_FITS(function, T, value)                                                             \
+    DELEGATE2(function, T, T, T,                                                                   \
+              __builtin_add_overflow(value, 0, out) ? error_out_of_range(call->result->type->name) \
+                                                    : NULL)
+IF_IT_FITS(i32_gcd, int32_t, gcd_of(a, b))
+IF_IT_FITS(i64_gcd, int64_t, gcd_of(a, b))
+IF_IT_FITS(i32_lcm, int32_t, lcm_of(a, b))
+IF_IT_FITS(i64_lcm, int64_t, lcm_of(a, b))
+
+static Error *factorial(CALL, int64_t count, Numeric *out) {
+    if (count < 0)
+        return error_new(SQLSTATE_NUMERIC_VALUE_OUT_OF_RANGE,
+                         "factorial of a negative number is undefined");
+    *out = numeric_from_int64(1);
+    for (; count > 1; count--) TRY(numeric_multiply(*out, numeric_from_int64(count), out));
     return NULL;
 }
-KERNEL0(pi, double)
+KERNEL1(factorial, int64_t, Numeric)
+
+static Error *check_buckets(double value, double low, double high, int32_t count) {
+    if (count > 0 && count < INT32_MAX && !isnan(value) && isfinite(high - low) && low != high)
+        return NULL;
+    return error_new(
+        SQLSTATE_INVALID_ARGUMENT_FOR_WIDTH_BUCKET,
+        "width_bucket needs a number, two different finite bounds and a positive count");
+}
+
+static Error *float_bucket(const Call *call, size_t row, int32_t *out) {
+    double value = GET(double, 0), low = GET(double, 1), high = GET(double, 2);
+    int32_t count = GET(int32_t, 3);
+    TRY(check_buckets(value, low, high, count));
+    double before = floor(count * (value - low) / (high - low));
+    *out = (int32_t)MAX(MIN(before, count), -1) + 1;
+    return NULL;
+}
+ROW_KERNEL(float_bucket, int32_t)
+
+static Error *decimal_bucket(const Call *call, size_t row, int32_t *out) {
+    Numeric value, range;
+    int32_t count = GET(int32_t, 3);
+    TRY(numeric_subtract(GET(Numeric, 0), GET(Numeric, 1), &value));
+    TRY(numeric_subtract(GET(Numeric, 2), GET(Numeric, 1), &range));
+    TRY(check_buckets(numeric_to_double(value), 0, numeric_to_double(range), count));
+    *out = numeric_sign(value) == -numeric_sign(range) ? 0 : count + 1;
+    if (!*out || numeric_compare(numeric_abs(value), numeric_abs(range)) >= 0) return NULL;
+    TRY(numeric_multiply(value, numeric_from_int64(count), &value));
+    TRY(whole_quotient(call, value, range, &value));
+    *out = (int32_t)numeric_mantissa(value) + 1;
+    return NULL;
+}
+ROW_KERNEL(decimal_bucket, int32_t)
 
 static Error *random_kernel(const Call *call) {
     struct drand48_data state;
@@ -153,36 +179,21 @@ const Function math_functions[] = {
      "Without zeros at the end of the fraction."},
     {"numeric", "(numeric, integer, integer) -> numeric", constrain_kernel, RISES,
      "The cast to `numeric(precision, scale)`."},
-    {"sqrt", OF_NUMERIC, square_root_of_numeric_kernel, 0,
-     "Square root; of a numeric, to 15 digits, as are `exp`, `ln` and `log`."},
-    {"sqrt", OF_DOUBLE, square_root_kernel},
-    {"cbrt", OF_DOUBLE, float_cbrt_kernel, 0, "Cube root."},
-    {"exp", OF_NUMERIC, exponential_of_numeric_kernel, 0, "e to this power."},
-    {"exp", OF_DOUBLE, exponential_kernel},
-    {"ln", OF_NUMERIC, natural_log_of_numeric_kernel, 0, "Natural logarithm."},
-    {"ln", OF_DOUBLE, natural_log_kernel},
-    {"log", OF_NUMERIC, decimal_log_of_numeric_kernel, 0, "Logarithm to base 10."},
-    {"log", OF_DOUBLE, decimal_log_kernel},
-    {"log10", OF_NUMERIC, decimal_log_of_numeric_kernel, 0, "The same as `log`."},
-    {"log10", OF_DOUBLE, decimal_log_kernel},
-    {"power", "(numeric, numeric) -> numeric", decimal_power_kernel, 0,
-     "The first to the power of the second."},
-    {"power", "(double, double) -> double", power_kernel},
-    {"pow", "(numeric, numeric) -> numeric", decimal_power_kernel, 0, "The same as `power`."},
-    {"pow", "(double, double) -> double", power_kernel},
-    {"^", "(numeric, numeric) -> numeric", decimal_power_kernel, 0, "The same as `power`."},
-    {"^", "(double, double) -> double", power_kernel},
-    {"sin", OF_DOUBLE, float_sin_kernel, 0, "Sine of radians."},
-    {"cos", OF_DOUBLE, float_cos_kernel, 0, "Cosine."},
-    {"tan", OF_DOUBLE, float_tan_kernel, 0, "Tangent."},
-    {"asin", OF_DOUBLE, float_asin_kernel, 0, "Inverse sine; NaN outside -1 to 1."},
-    {"acos", OF_DOUBLE, float_acos_kernel, 0, "Inverse cosine."},
-    {"atan", OF_DOUBLE, float_atan_kernel, 0, "Inverse tangent."},
-    {"atan2", "(double, double) -> double", float_atan2_kernel, 0,
-     "Inverse tangent of the first over the second."},
-    {"degrees", OF_DOUBLE, degrees_kernel, 0, "Radians as degrees."},
-    {"radians", OF_DOUBLE, radians_kernel, 0, "Degrees as radians."},
-    {"pi", "() -> double", pi_kernel, 0, "3.14159 and so on."},
+    {"scale", "(numeric) -> integer", scale_kernel, 0, "The number of decimals."},
+    {"min_scale", "(numeric) -> integer", min_scale_kernel, 0,
+     "The same, without zeros at the end."},
+    {"div", "(numeric, numeric) -> numeric", whole_quotient_kernel, 0,
+     "Quotient, cut toward zero."},
+    {"gcd", "(integer, integer) -> integer", i32_gcd_kernel, 0, "Greatest common divisor."},
+    {"gcd", "(bigint, bigint) -> bigint", i64_gcd_kernel},
+    {"gcd", "(numeric, numeric) -> numeric", decimal_gcd_kernel},
+    {"lcm", "(integer, integer) -> integer", i32_lcm_kernel, 0, "Least common multiple."},
+    {"lcm", "(bigint, bigint) -> bigint", i64_lcm_kernel},
+    {"lcm", "(numeric, numeric) -> numeric", decimal_lcm_kernel},
+    {"factorial", "(bigint) -> numeric", factorial_kernel, 0, "Of up to 27."},
+    {"width_bucket", "(numeric, numeric, numeric, integer) -> integer", decimal_bucket_kernel, 0,
+     "Which of so many equal buckets between two bounds holds the first."},
+    {"width_bucket", "(double, double, double, integer) -> integer", float_bucket_kernel},
     {"random", "() -> double", random_kernel, FUNCTION_VOLATILE, "At least 0 and less than 1."},
     {0},
 };

@@ -11,11 +11,16 @@
     ROW(logic, "Logic and NULL")                                                                   \
     ROW(arithmetic, "Arithmetic")                                                                  \
     ROW(math, "Mathematics")                                                                       \
+    ROW(power, "Powers and logarithms")                                                            \
+    ROW(trigonometry, "Trigonometry")                                                              \
     ROW(string, "Strings")                                                                         \
+    ROW(string_code, "Characters and bytes")                                                       \
     ROW(like, "Patterns")                                                                          \
     ROW(time_arithmetic, "Arithmetic on times")                                                    \
     ROW(time_field, "Parts of times")                                                              \
+    ROW(time_make, "Making times")                                                                 \
     ROW(time_format, "Times as text")                                                              \
+    ROW(time_scan, "Times from text")                                                              \
     ROW(time_window, "Windows")
 
 #define DECLARE(name, title) extern const Function name##_functions[];

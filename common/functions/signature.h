@@ -1,8 +1,7 @@
 /* A signature such as "(varchar, integer) -> varchar", parsed.
  *
  * `any` stands for one type wherever it occurs, and `each` for whatever type that argument has.
- * With
- * "..." behind it, the last parameter takes one or more arguments. */
+ * With "..." behind it, the last parameter takes one or more arguments. */
 #pragma once
 
 #include "common/types/type.h"

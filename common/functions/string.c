@@ -1,10 +1,5 @@
 #include "common/functions/text.h"
 
-static Error *too_long(void) {
-    return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "a string may have at most %d bytes",
-                     VALUE_BYTES_MAX);
-}
-
 static Str head(Str text, int64_t characters) {
     return (Str){text.data, character_bytes(text, characters)};
 }
@@ -21,8 +16,7 @@ FORMULA2(substr_from, Str, int32_t, Str, tail(a, (int64_t)b - 1))
 FORMULA2(starts_with, Str, Str, bool, str_equal((Str){a.data, MIN(a.length, b.length)}, b))
 
 static Error *substr(CALL, Str text, int32_t start, int32_t count, Str *out) {
-    if (count < 0)
-        return error_new(SQLSTATE_SUBSTRING_ERROR, "negative substring length not allowed");
+    if (count < 0) return error_negative_length();
     *out = tail(head(text, (int64_t)start - 1 + count), (int64_t)start - 1);
     return NULL;
 }
@@ -85,7 +79,7 @@ static Error *replace(CALL, size_t row, Buf *out) {
     while (take_part(&rest, sought, &part)) {
         buf_append_str(out, part);
         buf_append_str(out, replacement);
-        if (out->length > VALUE_BYTES_MAX) return too_long();
+        if (out->length > VALUE_BYTES_MAX) return error_string_too_long();
     }
     buf_append_str(out, part);
     return NULL;
@@ -112,7 +106,7 @@ static Error *join_arguments(const Call *call, size_t row, size_t first, Str sep
         if (!is_first) buf_append_str(out, separator);
         is_first = false;
         call->arguments[i]->type->format(value, call->context->zone, out);
-        if (out->length > VALUE_BYTES_MAX) return too_long();
+        if (out->length > VALUE_BYTES_MAX) return error_string_too_long();
     }
     return NULL;
 }
@@ -122,19 +116,13 @@ static Error *concat(CALL, size_t row, Buf *out) {
 }
 BUILDER(concat)
 
-/* Unlike concat, the operator casts its operands, which spells a boolean out. */
-static Error *append(CALL, size_t row, Buf *out) {
-    for (size_t i = 0; i < 2; i++) {
-        const Type *type = call->arguments[i]->type;
-        if (type == &type_boolean) {
-            buf_append_str(out, GET(bool, i) ? STR("true") : STR("false"));
-        } else {
-            type->format(call_get(call, i, row), call->context->zone, out);
-        }
-    }
-    return out->length > VALUE_BYTES_MAX ? too_long() : NULL;
+/* Unlike concat, this casts to text, and so spells booleans out. */
+static Error *join_two(CALL, size_t row, Buf *out) {
+    for (size_t i = 0; i < 2; i++)
+        append_as_text(out, call->arguments[i]->type, call_get(call, i, row), call->context->zone);
+    return NULL;
 }
-BUILDER(append)
+BUILDER(join_two)
 
 static Error *concat_ws(CALL, size_t row, Buf *out) {
     if (call_get(call, 0, row)) return join_arguments(call, row, 1, GET(Str, 0), out);
@@ -146,7 +134,7 @@ BUILDER(concat_ws)
 static Error *repeat(CALL, size_t row, Buf *out) {
     Str text = GET(Str, 0);
     int32_t count = GET(int32_t, 1);
-    if (count > 0 && text.length * count > VALUE_BYTES_MAX) return too_long();
+    if (count > 0 && text.length * count > VALUE_BYTES_MAX) return error_string_too_long();
     for (; count > 0 && text.length; count--) buf_append_str(out, text);
     return NULL;
 }
@@ -165,7 +153,7 @@ BUILDER(reverse)
 
 static Error *pad(const Call *call, size_t row, bool at_start, Buf *out) {
     int64_t width = GET(int32_t, 1);
-    if (width > VALUE_BYTES_MAX / 4) return too_long();
+    if (width > VALUE_BYTES_MAX / 4) return error_string_too_long();
     Str text = head(GET(Str, 0), width), filler = call->argument_count > 2 ? GET(Str, 2) : STR(" ");
     int64_t filler_width = (int64_t)count_characters(filler);
     if (!at_start) buf_append_str(out, text);
@@ -188,8 +176,7 @@ BUILDER(rpad)
 static Error *overlay(CALL, size_t row, Buf *out) {
     Str text = GET(Str, 0), insert = GET(Str, 1);
     int64_t kept = (int64_t)GET(int32_t, 2) - 1;
-    if (kept < 0)
-        return error_new(SQLSTATE_SUBSTRING_ERROR, "negative substring length not allowed");
+    if (kept < 0) return error_negative_length();
     buf_append_str(out, head(text, kept));
     buf_append_str(out, insert);
     buf_append_str(
@@ -213,9 +200,9 @@ BUILDER(translate)
 #define TO_TEXT(arguments) "(" arguments ") -> varchar"
 
 const Function string_functions[] = {
-    {"||", TO_TEXT("varchar, varchar"), append_kernel, 0, "Joined."},
-    {"||", TO_TEXT("varchar, each"), append_kernel},
-    {"||", TO_TEXT("each, varchar"), append_kernel},
+    {"||", TO_TEXT("varchar, varchar"), join_two_kernel, 0, "Joined."},
+    {"||", TO_TEXT("varchar, each"), join_two_kernel},
+    {"||", TO_TEXT("each, varchar"), join_two_kernel},
     {"concat", TO_TEXT("each..."), concat_kernel, FUNCTION_TAKES_NULL,
      "Joined, without the NULLs."},
     {"concat_ws", TO_TEXT("varchar, each..."), concat_ws_kernel, FUNCTION_TAKES_NULL,
@@ -243,6 +230,7 @@ const Function string_functions[] = {
      "Where the second is in the first, from 1; or 0."},
     {"starts_with", "(varchar, varchar) -> boolean", starts_with_kernel, 0,
      "Whether the first starts with the second."},
+    {"^@", "(varchar, varchar) -> boolean", starts_with_kernel, 0, "The same as `starts_with`."},
     {"btrim", TO_TEXT("varchar"), btrim_blanks_kernel, 0,
      "Without blanks, or these characters, at either end."},
     {"btrim", TO_TEXT("varchar, varchar"), btrim_kernel},

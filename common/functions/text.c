@@ -37,14 +37,29 @@ static void open_case_map(void) {
     CHECK(U_SUCCESS(status));
 }
 
+/* Changes the case of the 26 letters from `first` on, in eight ASCII bytes. Each sum carries into a
+ * byte's high bit if the byte has reached that end of the range. */
+static uint64_t flip_letters(uint64_t word, char first) {
+    uint64_t ones = HIGH_BITS >> 7;
+    uint64_t is_letter = (word + (0x80 - first) * ones) ^ (word + (0x80 - first - 26) * ones);
+    return word ^ (is_letter & HIGH_BITS) >> 2;
+}
+
 static void append_in_case(Buf *out, Str text, char first_letter,
                            typeof(ucasemap_utf8ToLower) *convert) {
-    char *to = buf_extend(out, text.length), seen = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        seen = (char)(seen | text.data[i]);
-        to[i] = (char)(text.data[i] ^ ((unsigned char)(text.data[i] - first_letter) < 26) << 5);
+    char *to = buf_extend(out, text.length);
+    uint64_t seen = 0;
+    size_t at = 0;
+    for (; at + 8 <= text.length; at += 8) {
+        uint64_t word = LOAD(uint64_t, text.data + at);
+        seen |= word;
+        STORE(uint64_t, to + at, flip_letters(word, first_letter));
     }
-    if (!(seen & 0x80)) return;
+    for (; at < text.length; at++) {
+        seen |= (uint8_t)text.data[at];
+        to[at] = (char)flip_letters((uint8_t)text.data[at], first_letter);
+    }
+    if (!(seen & HIGH_BITS)) return;
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_case_map);
@@ -63,4 +78,16 @@ void append_lower(Buf *out, Str text) {
 
 void append_upper(Buf *out, Str text) {
     append_in_case(out, text, 'a', ucasemap_utf8ToUpper);
+}
+
+void append_as_text(Buf *out, const Type *type, const void *value, const TimeZone *zone) {
+    if (type == &type_boolean) {
+        buf_append_str(out, *(const bool *)value ? STR("true") : STR("false"));
+    } else {
+        type->format(value, zone, out);
+    }
+}
+
+Error *error_negative_length(void) {
+    return error_new(SQLSTATE_SUBSTRING_ERROR, "negative substring length not allowed");
 }

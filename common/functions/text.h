@@ -23,3 +23,8 @@ const char *find_text(Str text, Str needle);
 /* Append the text in one case, by Unicode's rules for no particular language. */
 void append_lower(Buf *out, Str text);
 void append_upper(Buf *out, Str text);
+
+/* Appends the value as a cast to varchar gives it. */
+void append_as_text(Buf *out, const Type *type, const void *value, const TimeZone *zone);
+
+MAKES_ERROR Error *error_negative_length(void);

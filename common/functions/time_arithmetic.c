@@ -81,24 +81,33 @@ static Error *from_unix(CALL, double seconds, int64_t *out) {
 }
 KERNEL1(from_unix, double, int64_t)
 
-/* The zone is looked up again only when its name changes. */
-static Error *change_zone(const Call *call, size_t row, Str *name, const TimeZone **zone) {
-    if (!*zone || !str_equal(*name, GET(Str, 0))) {
-        *zone = NULL;
-        TRY(time_zone_find_for_value(*name = GET(Str, 0), zone));
-    }
-    COLUMN_VALUES(int64_t, call->result)
-    [row] = (call->result->type == &type_timestamp ? time_zone_to_local
-                                                   : time_zone_to_instant)(*zone, GET(int64_t, 1));
-    return NULL;
+static Error *convert_in(const Call *call, const TimeZone *zone, int64_t time, int64_t *out) {
+    *out = call->result->type == &type_timestamp ? time_zone_to_local(zone, time)
+                                                 : time_zone_to_instant(zone, time);
+    return timestamp_is_finite(time) ? timestamp_check(*out, out) : NULL;
+}
+
+static Error *change_zone(const Call *call, size_t row, ZoneCache *cache, int64_t *out) {
+    TRY(zone_cache_find(cache, GET(Str, 0)));
+    return convert_in(call, cache->zone, GET(int64_t, 1), out);
 }
 
 static Error *timezone_kernel(const Call *call) {
-    Str name = {0};
-    const TimeZone *zone = NULL;
-    EACH_ROW(call, change_zone(call, row, &name, &zone));
+    ZoneCache cache = {0};
+    RESULT(int64_t);
+    EACH_ROW(call, change_zone(call, row, &cache, &results[row]));
     return NULL;
 }
+
+static Error *at_offset(CALL, Interval offset, int64_t time, int64_t *out) {
+    if (offset.months || offset.days)
+        return error_new(SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "an interval that is a time zone must not have months or days");
+    const TimeZone *zone;
+    TRY(time_zone_at_offset(offset.micros / MICROS_PER_SECOND, &zone));
+    return convert_in(call, zone, time, out);
+}
+KERNEL2(at_offset, Interval, int64_t, int64_t)
 
 #define TIME_ROWS(type)                                                                            \
     {"+", "(" type ", interval) -> " type, time_plus_kernel, RISES, "Later by so much."},          \
@@ -140,6 +149,10 @@ const Function time_arithmetic_functions[] = {
     {"timezone", "(varchar, timestamptz) -> timestamp", timezone_kernel, FUNCTION_RISES_WITH_SECOND,
      "`b AT TIME ZONE a`."},
     {"timezone", "(varchar, timestamp) -> timestamptz", timezone_kernel,
+     FUNCTION_RISES_WITH_SECOND},
+    {"timezone", "(interval, timestamptz) -> timestamp", at_offset_kernel,
+     FUNCTION_RISES_WITH_SECOND},
+    {"timezone", "(interval, timestamp) -> timestamptz", at_offset_kernel,
      FUNCTION_RISES_WITH_SECOND},
     {0},
 };

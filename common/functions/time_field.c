@@ -24,6 +24,7 @@ typedef enum Field {
     FIELD_ISODOW,
     FIELD_DOY,
     FIELD_ISOYEAR,
+    FIELD_JULIAN,
     FIELD_EPOCH,
     FIELD_TIMEZONE,
     FIELD_TIMEZONE_HOUR,
@@ -31,17 +32,18 @@ typedef enum Field {
     FIELD_COUNT,
 } Field;
 
+/* As in RisingWave, no single letters: "m" could be minutes or months. */
 static const char *const spellings[FIELD_COUNT] = {
     "microsecond microseconds us usec usecs",
     "millisecond milliseconds ms msec msecs",
-    "second seconds s sec secs",
-    "minute minutes m min mins",
-    "hour hours h hr hrs",
-    "day days d",
-    "week weeks w",
+    "second seconds sec secs",
+    "minute minutes min mins",
+    "hour hours hr hrs",
+    "day days",
+    "week weeks",
     "month months mon mons",
     "quarter qtr",
-    "year years y yr yrs",
+    "year years yr yrs",
     "decade decades",
     "century centuries",
     "millennium millennia",
@@ -49,6 +51,7 @@ static const char *const spellings[FIELD_COUNT] = {
     "isodow",
     "doy",
     "isoyear",
+    "julian",
     "epoch",
     "timezone",
     "timezone_hour",
@@ -63,14 +66,16 @@ static const int unit_months[] = {[FIELD_MONTH] = 1, 3, 12, 120, 1200, 12000};
 typedef struct FieldCache {
     const Str *name;
     Field field;
+    ZoneCache zones;
 } FieldCache;
 
-static Error *find_field(const Call *call, size_t row, FieldCache *cache) {
+ALWAYS_INLINE Error *find_field(const Call *call, size_t row, FieldCache *cache) {
     const Str *name = call_get(call, 0, row);
     if (LIKELY(cache->name == name)) return NULL;
     for (Field field = 0; field < FIELD_COUNT; field++) {
         if (!word_is_among(*name, spellings[field])) continue;
-        *cache = (FieldCache){name, field};
+        cache->name = name;
+        cache->field = field;
         return NULL;
     }
     return error_new(SQLSTATE_INVALID_PARAMETER_VALUE, "unit \"%.*s\" not recognized",
@@ -84,15 +89,10 @@ static Error *unsupported(const Call *call, Field field) {
 }
 
 /* For the fields up to FIELD_HOUR. */
-static Numeric clock_field(Field field, int64_t micros) {
+ALWAYS_INLINE Numeric clock_field(Field field, int64_t micros) {
     if (field == FIELD_HOUR) return numeric_from_int64(micros / MICROS_PER_HOUR);
     if (field == FIELD_MINUTE) return numeric_from_int64(micros / MICROS_PER_MINUTE % 60);
     return numeric_make(micros % MICROS_PER_MINUTE, 3 * field);
-}
-
-/* The first century has the years 1 to 100. */
-static int era_number(int year, int years) {
-    return year > 0 ? (year + years - 1) / years : -((years - year) / years);
 }
 
 static int64_t calendar_field(Field field, int32_t days) {
@@ -149,8 +149,8 @@ static Error *extract_from_interval(const Call *call, Field field, Interval span
 static void extract_from_infinity(const Call *call, size_t row, Field field, int64_t time,
                                   Numeric *out) {
     *out = numeric_infinity(COMPARE(time, 0));
-    bool grows = (field >= FIELD_YEAR && field <= FIELD_MILLENNIUM) || field == FIELD_ISOYEAR ||
-                 field == FIELD_EPOCH;
+    bool grows = (field >= FIELD_YEAR && field <= FIELD_MILLENNIUM) ||
+                 (field >= FIELD_ISOYEAR && field <= FIELD_EPOCH);
     if (!grows) column_set_null(call->result, row);
 }
 
@@ -160,7 +160,7 @@ static bool has_field(const Type *type, Field field) {
     return type != (field <= FIELD_HOUR ? &type_date : &type_time);
 }
 
-static Error *extract(const Call *call, size_t row, FieldCache *cache, Numeric *out) {
+ALWAYS_INLINE Error *extract(const Call *call, size_t row, FieldCache *cache, Numeric *out) {
     TRY(find_field(call, row, cache));
     Field field = cache->field;
     const Type *type = call->arguments[1]->type;
@@ -176,6 +176,9 @@ static Error *extract(const Call *call, size_t row, FieldCache *cache, Numeric *
     } else if (field == FIELD_EPOCH) {
         *out = type == &type_date ? numeric_from_int64(time / MICROS_PER_SECOND)
                                   : numeric_make(time, 6);
+    } else if (field == FIELD_JULIAN) {
+        return numeric_divide(numeric_from_int64(local - DATE_MIN * MICROS_PER_DAY),
+                              numeric_from_int64(MICROS_PER_DAY), out);
     } else if (field >= FIELD_TIMEZONE) {
         int64_t offset = local - time;
         *out = field == FIELD_TIMEZONE
@@ -229,8 +232,8 @@ static Error *truncate_time(const Call *call, size_t row, FieldCache *cache, int
     if (!timestamp_is_finite(time)) return NULL;
     if (call->result->type == &type_timestamp) return truncate_local(cache->field, time, out);
 
-    const TimeZone *zone = call->context->zone;
-    if (call->argument_count > 2) TRY(time_zone_find_for_value(GET(Str, 2), &zone));
+    if (call->argument_count > 2) TRY(zone_cache_find(&cache->zones, GET(Str, 2)));
+    const TimeZone *zone = call->argument_count > 2 ? cache->zones.zone : call->context->zone;
     int64_t local = time_zone_to_local(zone, time), start;
     TRY(truncate_local(cache->field, local, &start));
     // Within a day the offset is kept, which tells apart the two runs of an hour that repeats.

@@ -107,6 +107,11 @@ static inline int year_as_counted(int year) {
     return year > 0 ? year : year - 1;
 }
 
+/* The century for 100 `years`, or the millennium. The first century has the years 1 to 100. */
+static inline int era_number(int year, int years) {
+    return year > 0 ? (year + years - 1) / years : -((years - year) / years);
+}
+
 /* 1 for Monday to 7 for Sunday. */
 static inline int iso_weekday(int32_t days) {
     return (int)floor_modulo(days + 3, 7) + 1;

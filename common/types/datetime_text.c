@@ -31,8 +31,8 @@ static Error *malformed(const Scan *scan) {
                       "Write it like '%s'.", example);
 }
 
-static Error *field_out_of_range(const Scan *scan) {
-    Str text = quotable(scan->text);
+Error *error_field_out_of_range(Str text) {
+    text = quotable(text);
     return error_new(SQLSTATE_DATETIME_FIELD_OVERFLOW,
                      "date/time field value out of range: \"%.*s\"", STR_ARG(text));
 }
@@ -210,9 +210,9 @@ static Error *finish_date(const Scan *scan) {
     if (!has_whole_date(scan)) return malformed(scan);
     CivilDate date = {0};
     TRY(arrange_date(scan, &date));
-    if (!date.year) return field_out_of_range(scan);
+    if (!date.year) return error_field_out_of_range(scan->text);
     if (scan->is_bc) date.year = 1 - date.year;
-    if (!civil_is_valid(date)) return field_out_of_range(scan);
+    if (!civil_is_valid(date)) return error_field_out_of_range(scan->text);
     return date_check(civil_to_days(date), &scan->out->date);
 }
 
@@ -220,14 +220,14 @@ static Error *finish_time(const Scan *scan) {
     uint64_t hour = scan->hour;
     if (scan->is_am || scan->is_pm) {
         if (!scan->has_time || scan->is_am == scan->is_pm) return malformed(scan);
-        if (hour > 12) return field_out_of_range(scan);
+        if (hour > 12) return error_field_out_of_range(scan->text);
         hour = hour % 12 + (scan->is_pm ? 12 : 0);
     }
     int64_t seconds = (int64_t)(hour * 3600 + scan->minute * 60 + scan->second);
     scan->out->time = seconds * MICROS_PER_SECOND + scan->micros;
     // A leap second counts as the first of the next minute.
     if (scan->minute > 59 || scan->second > 60 || scan->out->time > MICROS_PER_DAY)
-        return field_out_of_range(scan);
+        return error_field_out_of_range(scan->text);
     return NULL;
 }
 

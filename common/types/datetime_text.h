@@ -14,6 +14,8 @@ typedef struct DateTimeText {
 /* `type` is what the text is meant to be: a time needs a time of day, the others a date. */
 MUST_USE Error *datetime_read(const Type *type, Str text, DateTimeText *out);
 
+MAKES_ERROR Error *error_field_out_of_range(Str text);
+
 /* Takes "+02", "-0330" or "+05:30:15". */
 bool take_utc_offset(Str *rest, int32_t *seconds);
 /* "+05:30", with seconds only if there are any. */

@@ -45,6 +45,15 @@ ALWAYS_INLINE Error *parse_float(const Type *type, Str text, double *out) {
     return NULL;
 }
 
+/* PostgreSQL prints no number that lies exactly between two floats, and so reads back only by the
+ * rule for ties. A short one can do so only within this range. */
+static bool is_tie(const Type *type, const char *text, double value) {
+    if (value < 1e7 || value > 1e24) return false;
+    long double mirrored = 2 * strtold(text, NULL) - value;
+    return mirrored != value &&
+           mirrored == (type == &type_real ? (float)mirrored : (double)mirrored);
+}
+
 /* digits / 10^scale */
 typedef struct Decimal {
     uint64_t digits;
@@ -65,7 +74,8 @@ static Decimal shortest_decimal(const Type *type, double value, int sure_digits)
     for (int count = is_subnormal ? 1 : sure_digits;; count++) {
         char text[32];
         Str rest = {text, snprintf(text, sizeof text, "%#.*e", MIN(count, 17) - 1, value)};
-        if (read_c_string(type, text, NULL) != value) continue;
+        if (read_c_string(type, text, NULL) != value || (count < 17 && is_tie(type, text, value)))
+            continue;
         uint64_t digits = 0;
         take_digits(&rest, 1, &digits);
         take_byte(&rest, '.');

@@ -55,6 +55,10 @@ static inline Numeric numeric_negate(Numeric value) {
     return numeric_make(-numeric_mantissa(value), numeric_scale(value));
 }
 
+static inline Numeric numeric_abs(Numeric value) {
+    return numeric_sign(value) < 0 ? numeric_negate(value) : value;
+}
+
 static inline Numeric numeric_from_int64(int64_t value) {
     return numeric_make(value, 0);
 }

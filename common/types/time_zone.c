@@ -217,6 +217,14 @@ Error *time_zone_find_for_value(Str name, const TimeZone **out) {
     return find_by_rule(name, out);
 }
 
+Error *zone_cache_find(ZoneCache *cache, Str name) {
+    if (cache->zone && str_equal(cache->name, name)) return NULL;
+    const TimeZone *zone;
+    TRY(time_zone_find_for_value(name, &zone));
+    *cache = (ZoneCache){name, zone};
+    return NULL;
+}
+
 bool time_zone_is_fixed(const TimeZone *zone) {
     return !zone->transitions.count;
 }

@@ -14,6 +14,15 @@ MUST_USE Error *time_zone_find_for_value(Str name, const TimeZone **out);
 /* The zone that is always so many seconds ahead of UTC. */
 MUST_USE Error *time_zone_at_offset(int64_t seconds, const TimeZone **out);
 
+/* Saves the look-up while rows name the same zone. Zero is empty. It borrows the name. */
+typedef struct ZoneCache {
+    Str name;
+    const TimeZone *zone;
+} ZoneCache;
+
+/* As time_zone_find_for_value, into `cache->zone`. */
+MUST_USE Error *zone_cache_find(ZoneCache *cache, Str name);
+
 /* Offsets are less than this. */
 enum { ZONE_OFFSET_SECONDS_END = 16 * 3600 };
 

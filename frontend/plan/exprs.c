@@ -124,6 +124,7 @@ static bool can_step_back(const Plan *plan, const Expr *call) {
     if (call->type != &type_timestamp && call->type != &type_timestamptz) return false;
     const Expr *first = call->arguments.items[0], *last = vec_last(&call->arguments);
     if (is_call_of(call, "timezone")) {
+        if (first->type == &type_interval) return false;
         const TimeZone *zone = NULL;
         AUTO(error_free) Error *error = time_zone_find_for_value(first->value.str, &zone);
         return error || !time_zone_is_fixed(zone);
