@@ -118,6 +118,13 @@ static Error *join_bytes(CALL, size_t row, Buf *out) {
 }
 BUILDER(join_bytes)
 
+static Error *reverse_bytes(CALL, size_t row, Buf *out) {
+    Str bytes = GET(Str, 0);
+    while (bytes.length) buf_append_byte(out, bytes.data[--bytes.length]);
+    return NULL;
+}
+BUILDER(reverse_bytes)
+
 static Error *slice_bytes(const Call *call, size_t row, Str *out) {
     Str bytes = GET(Str, 0);
     int64_t start = (int64_t)GET(int32_t, 1) - 1, length = (int64_t)bytes.length;
@@ -161,6 +168,7 @@ const Function string_code_functions[] = {
     {"substr", "(bytea, integer) -> bytea", slice_bytes_kernel, 0,
      "From a position, counted from 1, for so many bytes."},
     {"substr", "(bytea, integer, integer) -> bytea", slice_bytes_kernel},
+    {"reverse", "(bytea) -> bytea", reverse_bytes_kernel, 0, "With the bytes in reverse order."},
     {"convert_from", "(bytea, varchar) -> varchar", convert_kernel, 0, "The text of UTF-8 bytes."},
     {"convert_to", "(varchar, varchar) -> bytea", convert_kernel, 0, "The UTF-8 bytes of a text."},
     {0},

@@ -177,8 +177,9 @@ ALWAYS_INLINE Error *extract(const Call *call, size_t row, FieldCache *cache, Nu
         *out = type == &type_date ? numeric_from_int64(time / MICROS_PER_SECOND)
                                   : numeric_make(time, 6);
     } else if (field == FIELD_JULIAN) {
-        return numeric_divide(numeric_from_int64(local - DATE_MIN * MICROS_PER_DAY),
-                              numeric_from_int64(MICROS_PER_DAY), out);
+        Numeric seconds = numeric_make(local - DATE_MIN * MICROS_PER_DAY, 6);
+        if (type == &type_date) seconds = numeric_trim(seconds);
+        return numeric_divide(seconds, numeric_from_int64(86400), out);
     } else if (field >= FIELD_TIMEZONE) {
         int64_t offset = local - time;
         *out = field == FIELD_TIMEZONE

@@ -32,17 +32,14 @@ Error *interval_subtract(Interval a, Interval b, Interval *out) {
                          (Int128)a.micros - b.micros, out);
 }
 
-/* Keeps 29.999999999 days from becoming 29 days and almost 24 hours. */
-static double round_to_millionths(double value) {
-    return rint(value * 1e6) / 1e6;
-}
-
 static Error *from_fractions(double months, double days, double micros, Interval *out) {
     if (!(fabs(months) < 0x1p32 && fabs(days) < 0x1p32 && fabs(micros) < 0x1p64))
         return error_time_out_of_range("interval");
-    double spilt_days = round_to_millionths((months - trunc(months)) * DAYS_PER_MONTH);
+    double spilt_days = (months - trunc(months)) * DAYS_PER_MONTH;
+    // Keeps 29.999999999999 days from becoming 29 days and almost 24 hours.
+    if (fabs(spilt_days - rint(spilt_days)) < 1e-11) spilt_days = rint(spilt_days);
     double day_fraction = days - trunc(days) + spilt_days - trunc(spilt_days);
-    double spilt_seconds = round_to_millionths(day_fraction * 86400);
+    double spilt_seconds = rint(day_fraction * 86400 * 1e6) / 1e6;
     double whole_days = trunc(spilt_seconds / 86400);
     spilt_seconds -= whole_days * 86400;
     return interval_make((Int128)months, (Int128)(trunc(days) + trunc(spilt_days) + whole_days),

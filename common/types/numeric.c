@@ -177,7 +177,9 @@ Error *numeric_divide(Numeric a, Numeric b, Numeric *out) {
     if (!numeric_sign(a) || !both_finite(a, b))
         return numeric_from_double(stand_in(a) / stand_in(b), 1, out);
 
-    Uint128 divisor = magnitude(b), quotient = magnitude(a) / divisor;
+    Uint128 divisor = magnitude(b);
+    CHECK(divisor);
+    Uint128 quotient = magnitude(a) / divisor;
     Uint128 rest = magnitude(a) - quotient * divisor;
     int scale = (int)numeric_scale(a) - (int)numeric_scale(b);
     bool is_exact = !rest;
