@@ -76,6 +76,7 @@ typedef struct AstCreate {
     AstNameVec column_names;
     AstQuery *query;
     bool emit_on_window_close;
+    bool with_no_data; // CREATE TABLE AS
 
     AstOptionVec options; // of WITH
     Name format, encoding;
@@ -140,6 +141,7 @@ typedef enum StatementKind {
     STATEMENT_COPY_FROM,         // copy
     STATEMENT_COPY_TO,           // copy
     STATEMENT_CREATE,            // create
+    STATEMENT_CREATE_AS,         // create: a table with column_names and a query
     STATEMENT_DROP,              // drop
     STATEMENT_BEGIN,             // mode
     STATEMENT_START_TRANSACTION, // mode; the same, with another command tag

@@ -175,11 +175,24 @@ static void parse_on_conflict(Parser *parser, AstCreate *create) {
 static bool sees_column_names(const Parser *parser) {
     size_t distance = 2;
     while (sees_at(parser, distance, ",")) distance += 2;
-    return sees(parser, "(") && sees_at(parser, distance, ") as");
+    return sees(parser, "(") &&
+           (sees_at(parser, distance, ") as") || sees_at(parser, distance, ") append only as"));
+}
+
+static bool sees_table_as(const Parser *parser) {
+    return sees(parser, "as") || sees(parser, "append only as") || sees_column_names(parser);
+}
+
+static void parse_table_as(Parser *parser, AstCreate *create) {
+    if (sees(parser, "(")) create->column_names = parse_name_list(parser);
+    create->append_only = match(parser, "append only");
+    expect(parser, "as");
+    REFUSE(parser, "CREATE TABLE AS ", "execute");
+    create->query = parse_query(parser);
+    create->with_no_data = !match(parser, "with data") && match(parser, "with no data");
 }
 
 static void parse_table_or_source(Parser *parser, AstCreate *create) {
-    if (sees_column_names(parser)) parse_name_list(parser);
     if (match(parser, "(")) {
         while (!sees(parser, ")")) {
             parse_table_element(parser, create);
@@ -192,8 +205,9 @@ static void parse_table_or_source(Parser *parser, AstCreate *create) {
     REFUSE(parser, "", "with version column", "include");
     parse_with_options(parser, create);
     parse_format(parser, create);
-    REFUSE(parser, "CREATE TABLE with ", "as", "from", "engine", "inherits", "partition by",
-           "validate");
+    if (sees(parser, "as"))
+        fail_unsupported(parser, here(parser), "AS behind column definitions or options");
+    REFUSE(parser, "CREATE TABLE with ", "from", "engine", "inherits", "partition by", "validate");
 }
 
 static void parse_emit(Parser *parser, AstCreate *create) {
@@ -229,6 +243,11 @@ void parse_create(Parser *parser, Statement *statement) {
     create->kind = parse_relation_kind(parser, "CREATE ");
     create->if_not_exists = match(parser, "if not exists");
     create->name = parse_qualified_name(parser);
+    if (create->kind == PB__RELATION__KIND__TABLE && sees_table_as(parser)) {
+        statement->kind = STATEMENT_CREATE_AS;
+        parse_table_as(parser, create);
+        return;
+    }
     if (create->kind == PB__RELATION__KIND__TABLE || create->kind == PB__RELATION__KIND__SOURCE)
         parse_table_or_source(parser, create);
     else

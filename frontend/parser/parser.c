@@ -188,6 +188,8 @@ static Statement *parse_statement(Parser *parser, bool is_explained) {
     Statement *statement = ARENA_NEW(parser->arena, Statement, .position = here(parser));
     if (match(parser, "create")) {
         parse_create(parser, statement);
+        if (is_explained && statement->kind == STATEMENT_CREATE_AS)
+            fail_unsupported(parser, statement->position, "EXPLAIN of CREATE TABLE AS");
     } else if (!is_explained && match(parser, "explain")) {
         parse_explain_options(parser);
         statement->kind = STATEMENT_EXPLAIN;

@@ -8,3 +8,6 @@
  * without NUL (see str_is_text) and live as long as the arena. A statement of PostgreSQL or
  * RisingWave that has no tree in ast.h fails with 0A000. */
 MUST_USE Error *parse_sql(Arena *arena, Str text, StatementVec *out);
+
+/* Writes a name so that it is read back as that name: in quotes, if it needs them. */
+void append_identifier(Buf *out, const char *name);

@@ -1,6 +1,7 @@
 /* The parser's view of tokens: phrases, names and errors. */
 #include "common/limits.h"
 #include "frontend/parser/grammar.h"
+#include "frontend/parser/parser.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -202,6 +203,15 @@ bool is_name(const Token *token) {
     if (token->kind != TOKEN_WORD) return token->kind == TOKEN_QUOTED_NAME;
     return !bsearch(token->text, reserved_words, COUNT_OF(reserved_words), sizeof *reserved_words,
                     compare_word);
+}
+
+void append_identifier(Buf *out, const char *name) {
+    bool is_plain = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")] &&
+                    !strchr("0123456789", name[0]) && is_name(&(Token){TOKEN_WORD, .text = name});
+    if (!is_plain) buf_append_byte(out, '"');
+    for (const char *at = name; *at; at++)
+        buf_append(out, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
+    if (!is_plain) buf_append_byte(out, '"');
 }
 
 Name parse_label(Parser *parser) {

@@ -12,8 +12,7 @@ static void set_tag(Result *result, const char *verb, Pb__Relation__Kind kind) {
     for (char *at = result->tag; *at; at++) *at = (char)toupper(*at);
 }
 
-/* For IF EXISTS and IF NOT EXISTS: takes the error, and makes it a notice. */
-static Error *skip(Session *session, Error *error) {
+Error *session_skip(Session *session, Error *error) {
     session_notify(session, SEVERITY_NOTICE,
                    error_new(SQLSTATE_SUCCESSFUL_COMPLETION, "%s, skipping", error->message));
     error_free(error);
@@ -63,7 +62,7 @@ Error *execute_create(Execution *execution) {
     set_tag(execution->result, "CREATE", ast->kind);
     Error *error = create(execution);
     if (ast->if_not_exists && error_is(error, SQLSTATE_DUPLICATE_TABLE))
-        return skip(execution->session, error);
+        return session_skip(execution->session, error);
     return error;
 }
 
@@ -120,9 +119,9 @@ static void report_cascade(Session *session, const Pb__Dropped *dropped) {
         error_new(SQLSTATE_SUCCESSFUL_COMPLETION, "drop cascades to %s", buf_cstring(&list)));
 }
 
-static Error *drop_one(Session *session, const Pb__Relation *relation, bool cascade) {
+Error *drop_relation(Session *session, RelationId relation, bool cascade) {
     Pb__DropRelation request = PB__DROP_RELATION__INIT;
-    request.relation = relation->id;
+    request.relation = relation;
     request.cascade = cascade;
     AUTO(message_free) Message *reply = NULL;
     TRY(session_tell_meta(session, ENVELOPE(drop_relation, DROP_RELATION, &request), &reply));
@@ -149,15 +148,15 @@ Error *execute_drop(Execution *execution) {
     AUTO(vec_fini) RelationVec targets = {0};
     VEC_EACH (name, &drop->names) {
         Error *error = add_target(directory->catalog, drop, name, &targets);
-        TRY(may_be_missing && is_missing(error) ? skip(session, error) : error);
+        TRY(may_be_missing && is_missing(error) ? session_skip(session, error) : error);
     }
     if (targets.count > 1) {
         if (!drop->cascade) TRY(check_no_other_dependants(directory->catalog, &targets));
         qsort(targets.items, targets.count, sizeof *targets.items, newest_first);
     }
     VEC_EACH (target, &targets) {
-        Error *error = drop_one(session, *target, drop->cascade);
-        TRY(may_be_missing && is_missing(error) ? skip(session, error) : error);
+        Error *error = drop_relation(session, (*target)->id, drop->cascade);
+        TRY(may_be_missing && is_missing(error) ? session_skip(session, error) : error);
     }
     return NULL;
 }

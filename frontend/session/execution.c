@@ -1,5 +1,7 @@
 #include "frontend/session/execution.h"
 
+#include "frontend/parser/parser.h"
+
 Error *session_snapshot(Session *session, Snapshot **out) {
     SnapshotSource *source = &session->cluster->snapshots;
     Block *block = &session->block;
@@ -61,16 +63,6 @@ void session_notify(Session *session, Severity severity, Error *notice) {
                     (strcmp(least, "warning") == 0 && severity == SEVERITY_NOTICE);
     if (!is_muted) session->client.notify(session->client.owner, severity, notice);
     error_free(notice);
-}
-
-/* As it must be written in a statement. */
-static void append_identifier(Buf *out, const char *name) {
-    bool is_plain = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")] &&
-                    !strchr("0123456789", name[0]);
-    if (!is_plain) buf_append_byte(out, '"');
-    for (const char *at = name; *at; at++)
-        buf_append(out, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
-    if (!is_plain) buf_append_byte(out, '"');
 }
 
 static void report(Session *session, uint64_t count, const char *one, const char *several,

@@ -19,6 +19,7 @@ Executor execute_query, execute_explain;                                        
 Executor execute_write, execute_truncate;                                          // write.c
 Executor execute_copy_from, execute_copy_to;                                       // copy.c
 Executor execute_create, execute_drop;                                             // ddl.c
+Executor execute_create_as;                                                        // create_as.c
 Executor execute_flush, execute_flush_sources, execute_alter_system;               // admin.c
 Executor execute_set, execute_deallocate, execute_discard;                         // set.c
 Executor execute_show;                                                             // show.c
@@ -31,6 +32,10 @@ MUST_USE Error *show_shape(Arena *arena, const AstShow *show, ResultShape *out);
 /* Binds and plans a CREATE. `explain` is as for the planner. */
 MUST_USE Error *plan_create(const BindContext *context, const Statement *statement, Buf *explain,
                             Pb__Relation **out);
+
+MUST_USE Error *drop_relation(Session *session, RelationId relation, bool cascade);
+/* For IF EXISTS and IF NOT EXISTS: takes the error, makes it a notice, and gives NULL. */
+MUST_USE Error *session_skip(Session *session, Error *error);
 
 /* Starts a bound query, whose rows then come from result_next(out). */
 MUST_USE Error *start_query(Session *session, Snapshot *snapshot, Plan *plan, Rel *rel,

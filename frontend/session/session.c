@@ -27,6 +27,8 @@ static const struct {
     [STATEMENT_COPY_FROM] = {execute_copy_from, "COPY FROM", CHANGES_DATA | NEVER_RETRIED},
     [STATEMENT_COPY_TO] = {execute_copy_to, "COPY"},
     [STATEMENT_CREATE] = {execute_create, "CREATE", CHANGES_DATA | NOT_IN_BLOCK},
+    [STATEMENT_CREATE_AS] = {execute_create_as, "CREATE TABLE AS",
+                             CHANGES_DATA | NOT_IN_BLOCK | NEVER_RETRIED},
     [STATEMENT_DROP] = {execute_drop, "DROP", CHANGES_DATA | NOT_IN_BLOCK},
     [STATEMENT_BEGIN] = {execute_begin, "BEGIN"},
     [STATEMENT_START_TRANSACTION] = {execute_begin, "START TRANSACTION"},
@@ -135,18 +137,31 @@ static Error *describe_by_binding(Session *session, const Statement *statement,
     return NULL;
 }
 
+/* The part that gives the parameters their types. */
+static Statement described_part(const Statement *statement) {
+    switch (statement->kind) {
+    case STATEMENT_EXPLAIN:
+        return *statement->explained;
+    case STATEMENT_DECLARE:
+        return *statement->named->inner;
+    case STATEMENT_CREATE_AS:
+        return (Statement){STATEMENT_QUERY, .query = statement->create->query};
+    default:
+        return *statement;
+    }
+}
+
 Error *session_describe(Session *session, const Statement *statement, size_t parameter_count,
                         const Type **parameter_types, Arena *arena, ResultShape *out) {
     TRY(session_begin_step(session, statement));
     *out = (ResultShape){0};
-    const Statement *inner = statement->kind == STATEMENT_EXPLAIN   ? statement->explained
-                             : statement->kind == STATEMENT_DECLARE ? statement->named->inner
-                                                                    : statement;
-    if (statement_is_on_rows(inner))
-        TRY(describe_by_binding(session, inner, parameter_count, parameter_types, arena, out));
+    Statement inner = described_part(statement);
+    ResultShape shape = {0};
+    if (statement_is_on_rows(&inner))
+        TRY(describe_by_binding(session, &inner, parameter_count, parameter_types, arena, &shape));
+    if (statement_is_on_rows(statement)) *out = shape;
     for (size_t i = 0; i < parameter_count; i++)
         if (!parameter_types[i]) parameter_types[i] = &type_varchar;
-    if (statement->kind == STATEMENT_DECLARE) *out = (ResultShape){0};
     if (statement->kind == STATEMENT_EXPLAIN) *out = explain_shape(arena);
     return statement->kind == STATEMENT_SHOW ? show_shape(arena, statement->show, out) : NULL;
 }

@@ -2,12 +2,6 @@
 
 #include "frontend/parser/parser.h"
 
-/* For an error that arose in the text of another statement. Passes NULL through. */
-static Error *without_position(Error *error) {
-    if (error) error->position = 0;
-    return error;
-}
-
 /* --- Prepared statements --- */
 
 static Error *prepare(Connection *connection, const AstNamed *ast, Prepared *prepared) {
@@ -50,7 +44,8 @@ static Error *run_execute(Connection *connection, const AstNamed *ast, ExprVec p
     ExprVec values = {0};
     TRY(session_evaluate(session, ast->arguments, parameters, prepared->parameter_types, &arena,
                          &values));
-    return without_position(session_execute(session, prepared->statement, values, &cursor->result));
+    return error_without_position(
+        session_execute(session, prepared->statement, values, &cursor->result));
 }
 
 /* --- Cursors --- */
@@ -89,7 +84,8 @@ static Error *run_fetch(Connection *connection, const AstNamed *ast, UNUSED Expr
     TRY(find_cursor(connection, ast->name, &portal));
     cursor->source = portal_ref(portal);
     cursor->rows_left = ast->rows;
-    if (!portal->has_started) TRY(without_position(statement_start_portal(connection, portal)));
+    if (!portal->has_started)
+        TRY(error_without_position(statement_start_portal(connection, portal)));
     if (!portal->cursor.result.shape.has_rows)
         return error_new(SQLSTATE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                          "cursor \"%s\" has failed, and can only be closed", ast->name.text);

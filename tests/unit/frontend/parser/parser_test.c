@@ -242,8 +242,8 @@ Test(parser, what_others_run_is_unsupported_and_no_syntax_error) {
     static const char *const statements[] = {
         "CREATE INDEX i ON t (a)",
         "CREATE OR REPLACE VIEW v AS SELECT 1",
-        "CREATE TABLE t AS SELECT 1",
-        "CREATE TABLE t (a, b) AS SELECT 1, 2",
+        "EXPLAIN CREATE TABLE t AS SELECT 1",
+        "CREATE TABLE t (a int) AS SELECT 1",
         "CREATE TABLE t (a int UNIQUE)",
         "CREATE TABLE t (a int, CHECK (a > 0))",
         "CREATE SINK s INTO t FROM u",
