@@ -22,6 +22,9 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET
                   libprotobuf-c libevent_core libevent_extra icu-i18n icu-uc liblz4 libxxhash)
+# Without pkg-config, which would list each of the C++ libraries behind them.
+find_library(GRPC grpc REQUIRED)
+find_library(GPR gpr REQUIRED)
 pkg_check_modules(ROCKSDB REQUIRED rocksdb)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -50,7 +53,7 @@ function(add_folder name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_folder(common proto PkgConfig::COMMON Threads::Threads m)
+add_folder(common proto PkgConfig::COMMON ${GRPC} ${GPR} Threads::Threads m)
 add_folder(frontend common)
 add_folder(compute common ${ROCKSDB_LIBRARIES})
 add_folder(meta common)

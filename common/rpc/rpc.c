@@ -1,4 +1,4 @@
-#include "common/rpc/rpc.h"
+#include "common/rpc/transport.h"
 
 #include "common/clock.h"
 #include "common/thread.h"
@@ -21,6 +21,7 @@ struct Mailbox {
 
 struct Router {
     _Atomic(Mailbox *) newest; // only grows, so senders search it without a lock
+    Transport *transport;      // or NULL
 };
 
 Pb__Empty empty_body = PB__EMPTY__INIT;
@@ -68,17 +69,49 @@ static void signal_owner(Mailbox *mailbox) {
     if (atomic_exchange(&mailbox->armed, false)) eventfd_write(mailbox->descriptor, 1);
 }
 
-void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk) {
-    Mailbox *mailbox = from->router->newest;
-    while (mailbox && !address_equal(mailbox->address, to)) mailbox = mailbox->older;
-    if (!mailbox) return;
+static Mailbox *find_mailbox(const Router *router, Address address) {
+    Mailbox *mailbox = router->newest;
+    while (mailbox && !address_equal(mailbox->address, address)) mailbox = mailbox->older;
+    return mailbox;
+}
 
-    Message *message = NEW(Message);
-    *message = (Message){.next = mailbox->newest, .from = from->address};
-    message->envelope = pb_copy(&message->arena, envelope);
-    message->chunk = chunk ? chunk_ref(chunk) : NULL;
+static void push(Mailbox *mailbox, Message *message) {
+    message->next = mailbox->newest;
     while (!atomic_compare_exchange_weak(&mailbox->newest, &message->next, message)) continue;
     signal_owner(mailbox);
+}
+
+void router_set_transport(Router *router, Transport *transport) {
+    router->transport = transport;
+}
+
+void router_deliver(Router *router, Address to, Message *message) {
+    Mailbox *mailbox = find_mailbox(router, to);
+    if (mailbox) {
+        push(mailbox, message);
+    } else {
+        message_free(message);
+    }
+}
+
+void rpc_connect(Mailbox *from, NodeId node, const char *address) {
+    Transport *transport = from->router->transport;
+    if (transport && !find_mailbox(from->router, (Address){node, PORT_CONTROL}))
+        transport->connect(transport, node, address);
+}
+
+void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk) {
+    Mailbox *mailbox = find_mailbox(from->router, to);
+    Transport *transport = from->router->transport;
+    if (!mailbox) {
+        if (transport) transport->send(transport, from->address, to, envelope, chunk);
+        return;
+    }
+    Message *message = NEW(Message);
+    message->from = from->address;
+    message->envelope = pb_copy(&message->arena, envelope);
+    message->chunk = chunk ? chunk_ref(chunk) : NULL;
+    push(mailbox, message);
 }
 
 void rpc_reply(Mailbox *from, const Message *request, Pb__Envelope reply) {

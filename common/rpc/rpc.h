@@ -2,7 +2,11 @@
  *
  * Each thread that takes part owns a Mailbox with an Address. Sending never blocks and never fails;
  * messages from one mailbox to another arrive in order, and those to a mailbox that does not exist
- * are dropped. Inboxes are bounded by the protocols: by credit, or by waiting for a reply. */
+ * are dropped. Inboxes are bounded by the protocols: by credit, or by waiting for a reply.
+ *
+ * A mailbox in another process is reached over a link (network.h), which may break. Then the
+ * control ports of both sides get a PeerLost, and no message ever arrives after a gap without one.
+ */
 #pragma once
 
 #include "common/data/chunk.h"
@@ -58,6 +62,12 @@ void router_free(Router *router);
 typedef struct Mailbox Mailbox;
 Mailbox *mailbox_open(Router *router, Address address);
 Address mailbox_address(const Mailbox *mailbox);
+
+/* Any thread. Has a link to the node made, unless it is in this process or there is one. Messages
+ * wait meanwhile. Once that link fails they are dropped, until this is called again. NODE_META
+ * needs no address, and is tried until a leader answers. A node that has dialled us needs no call.
+ */
+void rpc_connect(Mailbox *from, NodeId node, const char *address);
 
 /* Any thread. The envelope and the chunk, which may be NULL, are borrowed. */
 void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk);

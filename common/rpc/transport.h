@@ -1,0 +1,16 @@
+/* What a router does with messages for other processes. */
+#pragma once
+
+#include "common/rpc/rpc.h"
+
+/* As rpc_connect and rpc_send. */
+typedef struct Transport {
+    void (*connect)(struct Transport *transport, NodeId node, const char *address);
+    void (*send)(struct Transport *transport, Address from, Address to,
+                 const Pb__Envelope *envelope, Chunk *chunk);
+} Transport;
+
+/* While no other thread sends. NULL takes it away. */
+void router_set_transport(Router *router, Transport *transport);
+/* Any thread. Takes a message from outside. */
+void router_deliver(Router *router, Address to, Message *message);
