@@ -7,7 +7,14 @@
 
 #include <stdio.h>
 
-typedef enum Command { COMMAND_STANDALONE, COMMAND_COUNT } Command;
+typedef enum Command {
+    COMMAND_STANDALONE,
+    COMMAND_META,
+    COMMAND_COMPUTE,
+    COMMAND_FRONTEND,
+    COMMAND_CTL,
+    COMMAND_COUNT
+} Command;
 
 typedef enum FlagId {
     FLAG_DATA_DIR,
@@ -19,6 +26,8 @@ typedef enum FlagId {
     FLAG_ADVERTISE,
     FLAG_ETCD,
     FLAG_OBJECT_STORE,
+    FLAG_META,
+    FLAG_JSON,
     FLAG_CONFIG,
     FLAG_HELP,
     FLAG_COUNT,

@@ -1,20 +1,21 @@
-#include "cli/standalone.h"
+#include "cli/ctl.h"
+#include "cli/process.h"
+#include "cli/roles.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 static const struct {
     const char *name, *doc;
     Error *(*run)(const Flags *flags);
+    void (*print_actions)(FILE *out); // of a command that is not a server
 } commands[COMMAND_COUNT] = {
     [COMMAND_STANDALONE] = {"standalone", "Runs a whole database in one process.", standalone_run},
+    [COMMAND_META] = {"meta", "Runs a cluster's coordinator, or a standby for it.", meta_run},
+    [COMMAND_COMPUTE] = {"compute", "Runs a share of a cluster's jobs and queries.", compute_run},
+    [COMMAND_FRONTEND] = {"frontend", "Serves a cluster to PostgreSQL clients.", frontend_run},
+    [COMMAND_CTL] = {"ctl", "Administers a standalone server or a cluster.", ctl_run,
+                     ctl_print_actions},
 };
-
-static bool is_planned(const char *name) {
-    static const char *const planned[] = {"meta", "compute", "frontend", "ctl", "sql"};
-    for (size_t i = 0; i < COUNT_OF(planned); i++)
-        if (strcmp(name, planned[i]) == 0) return true;
-    return false;
-}
 
 static void print_commands(FILE *out) {
     fputs("usage: tidemark COMMAND [FLAGS]\n\n", out);
@@ -36,12 +37,16 @@ static int report(Error *error, int status) {
 static int run(Command command, int count, char **arguments) {
     AUTO(flags_fini) Flags flags;
     Error *error = flags_parse(command, count, arguments, &flags);
-    if (!error && flags.words.count)
+    bool is_server = !commands[command].print_actions;
+    if (!error && flags.words.count && is_server)
         error =
             error_new(SQLSTATE_SYNTAX_ERROR, "unexpected argument \"%s\"", flags.words.items[0]);
     if (error) return report(error, EXIT_USAGE);
+    if (!flags.values[FLAG_HELP] && is_server) process_prepare();
     if (!flags.values[FLAG_HELP]) return report(commands[command].run(&flags), EXIT_FAILED);
-    printf("usage: tidemark %s [FLAGS]\n\n%s\n\n", commands[command].name, commands[command].doc);
+    printf("usage: tidemark %s [FLAGS]%s\n\n%s\n\n", commands[command].name,
+           is_server ? "" : " ACTION", commands[command].doc);
+    if (!is_server) commands[command].print_actions(stdout);
     flags_print_help(command, stdout);
     return 0;
 }
@@ -56,7 +61,7 @@ int main(int count, char **arguments) {
         return 0;
     }
     bool wants_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
-    if (is_planned(name))
+    if (strcmp(name, "sql") == 0)
         fprintf(stderr, "tidemark: the command \"%s\" is not supported yet\n", name);
     else if (*name && !wants_help)
         fprintf(stderr, "tidemark: unknown command \"%s\"\n", name);

@@ -6,6 +6,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+static _Atomic(Error *) failure;
 
 static sigset_t stop_signals(void) {
     sigset_t signals;
@@ -28,9 +31,22 @@ void process_prepare(void) {
     setrlimit(RLIMIT_NOFILE, &files);
 }
 
-void process_await_stop(void) {
+Error *process_await_stop(void) {
     sigset_t signals = stop_signals();
     int number;
     CHECK(sigwait(&signals, &number) == 0);
     log_info("stopping");
+    return failure;
+}
+
+bool process_is_stopping(void) {
+    sigset_t pending, signals = stop_signals();
+    sigpending(&pending);
+    sigandset(&pending, &pending, &signals);
+    return !sigisemptyset(&pending);
+}
+
+void process_fail(Error *error) {
+    failure = error;
+    kill(getpid(), SIGTERM);
 }

@@ -1,5 +1,32 @@
 #include "common/placement.h"
 
+VnodeSet vnode_set_union(VnodeSet a, VnodeSet b) {
+    for (size_t i = 0; i < COUNT_OF(a.words); i++) a.words[i] |= b.words[i];
+    return a;
+}
+
+VnodeSet vnode_set_intersection(VnodeSet a, VnodeSet b) {
+    return vnode_set_difference(a, vnode_set_difference(a, b));
+}
+
+VnodeSet vnode_set_difference(VnodeSet a, VnodeSet b) {
+    for (size_t i = 0; i < COUNT_OF(a.words); i++) a.words[i] &= ~b.words[i];
+    return a;
+}
+
+VnodeSet vnode_set_from_proto(ProtobufCBinaryData bytes) {
+    VnodeSet set = {0};
+    for (size_t i = 0; i < bytes.len; i++) vnode_set_add(&set, bytes.data[i]);
+    return set;
+}
+
+ProtobufCBinaryData vnode_set_to_proto(Arena *arena, const VnodeSet *set) {
+    ProtobufCBinaryData bytes = {0, arena_alloc(arena, VNODE_COUNT)};
+    for (size_t vnode = 0; vnode < VNODE_COUNT; vnode++)
+        if (vnode_set_has(set, vnode)) bytes.data[bytes.len++] = vnode;
+    return bytes;
+}
+
 void placement_from_proto(const Pb__Placement *proto, Placement *out) {
     CHECK(proto->n_owners == VNODE_COUNT && proto->n_workers <= VNODE_COUNT);
     out->generation = proto->generation;
@@ -22,6 +49,13 @@ VnodeSet placement_vnodes(const Placement *placement, size_t worker) {
     VnodeSet set = {0};
     for (size_t i = 0; i < VNODE_COUNT; i++)
         if (placement->owners[i] == worker) vnode_set_add(&set, i);
+    return set;
+}
+
+VnodeSet placement_node_vnodes(const Placement *placement, NodeId node) {
+    VnodeSet set = {0};
+    for (size_t i = 0; i < VNODE_COUNT && placement->worker_count; i++)
+        if (placement->workers[placement->owners[i]].node == node) vnode_set_add(&set, i);
     return set;
 }
 

@@ -16,6 +16,19 @@ static inline void vnode_set_add(VnodeSet *set, Vnode vnode) {
     set->words[vnode / 64] |= 1ULL << vnode % 64;
 }
 
+static inline size_t vnode_set_count(const VnodeSet *set) {
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(set->words); i++) count += __builtin_popcountll(set->words[i]);
+    return count;
+}
+
+VnodeSet vnode_set_union(VnodeSet a, VnodeSet b);
+VnodeSet vnode_set_intersection(VnodeSet a, VnodeSet b);
+VnodeSet vnode_set_difference(VnodeSet a, VnodeSet b);
+/* In messages, a set is its vnodes in order, one byte each. */
+VnodeSet vnode_set_from_proto(ProtobufCBinaryData bytes);
+ProtobufCBinaryData vnode_set_to_proto(Arena *arena, const VnodeSet *set);
+
 /* Every worker owns at least one vnode. */
 typedef struct Placement {
     uint64_t generation;
@@ -28,6 +41,7 @@ void placement_from_proto(const Pb__Placement *proto, Placement *out);
 /* The position of the worker with this address, or -1. */
 int placement_find(const Placement *placement, Address address);
 VnodeSet placement_vnodes(const Placement *placement, size_t worker);
+VnodeSet placement_node_vnodes(const Placement *placement, NodeId node);
 
 bool placement_runs(const Placement *placement, size_t worker, const Pb__Fragment *fragment);
 

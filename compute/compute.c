@@ -5,13 +5,19 @@
 #include "compute/runtime/worker.h"
 
 struct Compute {
+    ComputeConfig config;
     Mailbox *control;
     Store *store;
     Collector collector;
     VEC(Worker *) workers;
-    uint64_t generation; // the control thread's
     pthread_t thread;
-    atomic_bool is_stopping;
+    atomic_bool is_stopping, is_ready;
+
+    /* The control thread's. */
+    uint64_t generation;
+    Placement placement;
+    bool is_placed;
+    VnodeSet held;
 };
 
 static void tell_meta(Compute *compute, uint64_t generation, Pb__Envelope envelope) {
@@ -44,24 +50,50 @@ static Error *await_workers(Compute *compute) {
     return first;
 }
 
-static VnodeSet own_vnodes(const Compute *compute, const Pb__Placement *placement) {
-    VnodeSet vnodes = {0};
-    for (size_t vnode = 0; vnode < placement->n_owners; vnode++)
-        if (placement->workers[placement->owners[vnode]]->node ==
-            mailbox_address(compute->control).node)
-            vnode_set_add(&vnodes, vnode);
-    return vnodes;
-}
-
 static Error *recover(Compute *compute, const Pb__Recover *order) {
-    compute->generation = order->placement->generation;
+    compute->generation = order->only_prefetch ? compute->generation : order->placement->generation;
     VEC_EACH (worker, &compute->workers) worker_suspend(*worker);
     TRY(await_workers(compute));
     collector_reset(&compute->collector);
-    VnodeSet vnodes = own_vnodes(compute, order->placement);
+
+    placement_from_proto(order->placement, &compute->placement);
+    VnodeSet vnodes = placement_node_vnodes(&compute->placement, compute->config.node);
+    compute->is_placed = vnode_set_count(&vnodes) && !order->only_prefetch;
+    if (!vnode_set_count(&vnodes)) return NULL;
+    for (size_t i = 0; i < order->placement->n_endpoints && compute->is_placed; i++)
+        rpc_connect(compute->control, order->placement->endpoints[i]->node,
+                    order->placement->endpoints[i]->address);
     TRY(store_recover(compute->store, order, &vnodes));
+    compute->held = vnodes;
+    if (order->only_prefetch) return NULL;
     VEC_EACH (worker, &compute->workers) worker_resume(*worker, order);
     return await_workers(compute);
+}
+
+static void register_with_meta(Compute *compute) {
+    AUTO(arena_fini) Arena arena = {0};
+    Pb__RegisterCompute registration = PB__REGISTER_COMPUTE__INIT;
+    registration.workers = compute->workers.count;
+    registration.address = (char *)compute->config.address;
+    registration.cluster_id = (char *)compute->config.cluster_id;
+    registration.held_vnodes = vnode_set_to_proto(&arena, &compute->held);
+    rpc_connect(compute->control, NODE_META, NULL);
+    tell_meta(compute, compute->generation,
+              ENVELOPE(register_compute, REGISTER_COMPUTE, &registration));
+}
+
+/* Each sender watches its own links, so one that another node has dialled is that node's concern.
+ */
+static void on_peer_lost(Compute *compute, const Pb__PeerLost *lost, const char *cause) {
+    if (lost->node == NODE_META) {
+        log_warning("lost meta: %s", cause);
+        compute->is_ready = false;
+        register_with_meta(compute);
+    } else if (lost->was_dialled && compute->is_placed &&
+               placement_find(&compute->placement, (Address){lost->node, PORT_FIRST_WORKER}) >= 0) {
+        report_compute_failure(compute->control, compute->generation,
+                               error_new(SQLSTATE_SERIALIZATION_FAILURE, "%s", cause));
+    }
 }
 
 static void pass_to_workers(Compute *compute, const Pb__Envelope *envelope) {
@@ -72,10 +104,19 @@ static void pass_to_workers(Compute *compute, const Pb__Envelope *envelope) {
 
 static void handle(Compute *compute, const Message *message) {
     const Pb__Envelope *envelope = message->envelope;
+    if (envelope->body_case == PB__ENVELOPE__BODY_PEER_LOST) {
+        on_peer_lost(compute, envelope->peer_lost, envelope->error->message);
+        return;
+    }
+    if (envelope->is_reply) { // only a refusal of the registration is one
+        log_error("meta refuses this node: %s", envelope->error->message);
+        return;
+    }
     if (envelope->generation < compute->generation) return;
     switch (envelope->body_case) {
     case PB__ENVELOPE__BODY_RECOVER:
         rpc_reply_status(compute->control, message, recover(compute, envelope->recover));
+        compute->is_ready = true;
         break;
     case PB__ENVELOPE__BODY_BARRIER:
         pass_to_workers(compute, envelope);
@@ -90,9 +131,7 @@ static void handle(Compute *compute, const Message *message) {
 
 static void control_main(void *argument) {
     Compute *compute = argument;
-    Pb__RegisterCompute registration = PB__REGISTER_COMPUTE__INIT;
-    registration.workers = compute->workers.count;
-    tell_meta(compute, 0, ENVELOPE(register_compute, REGISTER_COMPUTE, &registration));
+    register_with_meta(compute);
     while (!compute->is_stopping) {
         AUTO(message_free) Message *message = mailbox_take(compute->control);
         if (message) {
@@ -105,7 +144,8 @@ static void control_main(void *argument) {
 
 Compute *compute_start(const ComputeConfig *config) {
     Compute *compute = NEW(Compute);
-    NodeId node = node_id_random();
+    NodeId node = config->node;
+    compute->config = *config;
     compute->control = mailbox_open(config->router, (Address){node, PORT_CONTROL});
     compute->store = store_new(&(StoreConfig){
         .folder = config->folder,
@@ -122,6 +162,10 @@ Compute *compute_start(const ComputeConfig *config) {
     }
     compute->thread = thread_start("compute", control_main, compute);
     return compute;
+}
+
+bool compute_is_ready(Compute *compute) {
+    return compute->is_ready;
 }
 
 void compute_stop(Compute *compute) {

@@ -38,9 +38,10 @@ Error *frontend_start(const FrontendConfig *config, Frontend **out) {
     TRY(net_listen_on_loopback(config->listen, &descriptor));
     struct event_base *events = event_base_new();
     CHECK(events);
-    Mailbox *mailbox = mailbox_open(config->router, (Address){node_id_random(), PORT_CONTROL});
+    Mailbox *mailbox = mailbox_open(config->router, (Address){config->node, PORT_CONTROL});
     Frontend *frontend = NEW(Frontend);
     cluster_init(&frontend->cluster, events, mailbox);
+    switchboard_register(&frontend->cluster.board, config->listen);
     frontend->server = wire_server_new(&frontend->cluster, descriptor);
     frontend->mail =
         event_new(events, mailbox_descriptor(mailbox), EV_READ | EV_PERSIST, on_mail, frontend);

@@ -58,8 +58,10 @@ Error *sweeper_run(Sweeper *sweeper, const Sweep *sweep) {
 
     MAP_EACH (bool, entry, &doomed) {
         AUTO(mem_free) char *name = mem_printf("%.*s", STR_ARG(map_key(&doomed, entry)));
-        AUTO(error_free) Error *error = objects->kind->remove(objects, name);
-        if (error) add_name(&sweeper->doomed, name, NULL);
+        // A store that is down would make each name wait for its time-out.
+        bool is_down = error_is(first, SQLSTATE_CONNECTION_FAILURE);
+        AUTO(error_free) Error *error = is_down ? NULL : objects->kind->remove(objects, name);
+        if (error || is_down) add_name(&sweeper->doomed, name, NULL);
         if (!first) first = TAKE(error);
     }
     return first;

@@ -18,7 +18,6 @@ void meta_refuse(Meta *meta, Message *request, const Error *error) {
 void meta_broadcast(Meta *meta, Pb__Envelope envelope) {
     envelope.generation = meta->generation;
     VEC_EACH (node, &meta->nodes) {
-        if (!node->is_restored && envelope.body_case != PB__ENVELOPE__BODY_RECOVER) continue;
         meta->host.send(meta->host.owner, (Address){node->id, PORT_CONTROL}, &envelope);
     }
 }
@@ -41,6 +40,7 @@ Error *meta_new(const MetaHost *host, MetaStore *store, Meta **out) {
     meta->committed = meta->last_change = state->epoch;
     meta->next_relation = state->next_relation;
     meta->vacuum_us = meta->listing_us = meta_steady_us(meta);
+    meta->gathering_until_us = meta_steady_us(meta) + host->gathering_us;
     snapshots_init(meta);
     watermarks_init(meta);
     *out = meta;
@@ -62,6 +62,7 @@ void meta_free(Meta *meta) {
     free_queue(&meta->ddls);
     free_queue(&meta->bases);
     changes_fini(&meta->transaction.changes);
+    members_fini(meta);
     vec_fini(&meta->nodes);
     vec_fini(&meta->epochs);
     vec_fini(&meta->unsent);
@@ -88,6 +89,7 @@ static ComputeNode *current_node(Meta *meta, const Message *message) {
 static void receive_from_compute(Meta *meta, Message *taken) {
     AUTO(message_free) Message *message = taken;
     const Pb__Envelope *envelope = message->envelope;
+    if (members_prefetched(meta, message)) return;
     ComputeNode *node = current_node(meta, message);
     if (!node) return;
     if (envelope->error) // compute_failed, or the answer to Recover
@@ -121,8 +123,24 @@ void meta_receive(Meta *meta, Message *message) {
         vec_push(&meta->ddls, message);
         break;
     case PB__ENVELOPE__BODY_REGISTER_COMPUTE:
-        recovery_register(meta, message);
+        members_register_compute(meta, message);
         message_free(message);
+        break;
+    case PB__ENVELOPE__BODY_REGISTER_FRONTEND:
+        members_register_frontend(meta, message);
+        message_free(message);
+        break;
+    case PB__ENVELOPE__BODY_PEER_LOST: {
+        AUTO(error_free) Error *cause = error_from_proto(message->envelope->error);
+        members_lose(meta, message->envelope->peer_lost->node, cause);
+        message_free(message);
+        break;
+    }
+    case PB__ENVELOPE__BODY_DRAIN_NODE:
+        members_drain(meta, message);
+        break;
+    case PB__ENVELOPE__BODY_STATUS_REQUEST:
+        members_report_status(meta, message);
         break;
     default:
         receive_from_compute(meta, message);
@@ -134,6 +152,7 @@ int64_t meta_step(Meta *meta) {
     // Before idle epochs can carry the committed one past a ceiling that has just been stored.
     snapshots_serve(meta);
     transactions_skip_idle(meta);
+    if (meta->wants_rescaling) retry_us = recovery_step(meta); // that may have ended the last epoch
     int64_t barrier_us = barriers_step(meta);
     snapshots_serve(meta);
     int64_t chore_us = transactions_step(meta);

@@ -18,6 +18,10 @@ typedef struct MetaHost {
     void (*transact)(void *owner, const MetaChange *changes, size_t count);
     /* Takes the sweep, and has it carried out at leisure. */
     void (*sweep)(void *owner, Sweep *sweep);
+    /* Optional. Adds the meta nodes to a list of no nodes, and the object store's URL. */
+    void (*describe)(void *owner, Arena *arena, Pb__Status *status);
+    /* How long a new leader waits for the compute nodes of the last, before it goes on without. */
+    int64_t gathering_us;
 } MetaHost;
 
 typedef struct Meta Meta;

@@ -35,7 +35,15 @@ static int64_t steady_us(UNUSED void *owner) {
 }
 
 static void send_envelope(void *owner, Address to, const Pb__Envelope *envelope) {
-    rpc_send(((MetaNode *)owner)->mailbox, to, envelope, NULL);
+    const MetaNode *node = owner;
+    if (!node->config.is_leading || node->config.is_leading(node->config.owner))
+        rpc_send(node->mailbox, to, envelope, NULL);
+}
+
+static void describe(void *owner, Arena *arena, Pb__Status *status) {
+    const MetaConfig *config = &((MetaNode *)owner)->config;
+    if (config->object_store_url) status->object_store = (char *)config->object_store_url;
+    if (config->list_meta_nodes) config->list_meta_nodes(config->owner, arena, status);
 }
 
 static void transact(void *owner, const MetaChange *changes, size_t count) {
@@ -112,7 +120,8 @@ Error *meta_node_start(const MetaConfig *config, MetaNode **out) {
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .has_changes = PTHREAD_COND_INITIALIZER,
                        .has_sweeps = PTHREAD_COND_INITIALIZER};
-    MetaHost host = {node, wall_us, steady_us, send_envelope, transact, order_sweep};
+    MetaHost host = {node,     wall_us,     steady_us, send_envelope,
+                     transact, order_sweep, describe,  config->gathering_us};
     TRY(meta_new(&host, config->store, &node->meta));
     node->mailbox = mailbox_open(config->router, ADDRESS_META);
     node->mail_thread = thread_start("meta", serve_mail, node);

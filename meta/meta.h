@@ -9,6 +9,13 @@ typedef struct MetaConfig {
     Router *router;
     MetaStore *store;
     ObjectStore *objects;
+    const char *object_store_url; // for the other nodes; or NULL
+    int64_t gathering_us;         // as in MetaHost
+
+    /* Optional, and called from any thread. Nothing is sent unless the node leads. */
+    void *owner;
+    bool (*is_leading)(void *owner);
+    void (*list_meta_nodes)(void *owner, Arena *arena, Pb__Status *status);
 } MetaConfig;
 
 typedef struct MetaNode MetaNode;

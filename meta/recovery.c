@@ -47,23 +47,14 @@ void recovery_fail(Meta *meta, Error *cause) {
     stop(meta, cause);
 }
 
-void recovery_register(Meta *meta, const Message *message) {
-    // The node may have seen a generation that could not be stored.
-    uint64_t seen = message->envelope->generation;
-    meta->generation = MAX(meta->generation, seen);
-    ComputeNode joined = {message->from.node, message->envelope->register_compute->workers};
-    size_t others = 0; // workers
-    for (size_t i = meta->nodes.count; i--;) {
-        if (meta->nodes.items[i].id == joined.id)
-            vec_remove(&meta->nodes, i);
-        else
-            others += meta->nodes.items[i].workers;
-    }
-    joined.workers = MIN(joined.workers, VNODE_COUNT - others);
-    if (joined.workers) vec_push(&meta->nodes, joined);
+void recovery_interrupt(Meta *meta, Error *cause) {
     meta->retry_us = 0;
-    if (meta->phase != PHASE_DOWN && meta->phase != PHASE_STOPPING)
-        stop(meta, error_new(SQLSTATE_SERIALIZATION_FAILURE, "a compute node has joined"));
+    if (meta->phase == PHASE_DOWN || meta->phase == PHASE_STOPPING) {
+        error_free(cause);
+        return;
+    }
+    log_info("generation %" PRIu64 " ends: %s", meta->generation, cause->message);
+    stop(meta, cause);
 }
 
 /* Drops all that belongs to the generation. */
@@ -74,6 +65,7 @@ static void abandon(Meta *meta) {
     while (queue_length(&meta->bases)) message_free(queue_pop(&meta->bases));
     map_fini(&meta->pins);
     meta->dropped.count = 0;
+    meta->lost_writers.count = meta->lost_writers_sent = 0;
     meta->stamped = 0;
     enter(meta, PHASE_DOWN);
 }
@@ -81,20 +73,17 @@ static void abandon(Meta *meta) {
 /* --- Starting --- */
 
 static void place_vnodes(Meta *meta) {
-    Placement *placement = &meta->placement;
-    *placement = (Placement){.generation = meta->generation};
-    VEC_EACH (node, &meta->nodes) {
-        *node = (ComputeNode){node->id, node->workers};
-        for (uint32_t i = 0; i < node->workers; i++)
-            placement->workers[placement->worker_count++] =
-                (Address){node->id, PORT_FIRST_WORKER + i};
+    balance_vnodes(meta, &meta->placement);
+    meta->wants_rescaling = false;
+    meta->nodes.count = 0;
+    VEC_EACH (member, &meta->members) {
+        if (member->state == MEMBER_PREFETCHING) member->state = MEMBER_ACTIVE;
+        member->held = placement_node_vnodes(&meta->placement, member->id);
+        if (vnode_set_count(&member->held)) vec_push(&meta->nodes, (ComputeNode){member->id});
     }
-    for (size_t i = 0; i < VNODE_COUNT; i++)
-        placement->owners[i] = i * placement->worker_count / VNODE_COUNT;
 }
 
-Pb__Placement *recovery_placement(const Meta *meta, Arena *arena) {
-    const Placement *placement = &meta->placement;
+Pb__Placement *recovery_placement(const Meta *meta, const Placement *placement, Arena *arena) {
     Pb__Placement *proto = PB_NEW(arena, placement);
     proto->generation = placement->generation;
     proto->n_workers = placement->worker_count;
@@ -107,6 +96,13 @@ Pb__Placement *recovery_placement(const Meta *meta, Arena *arena) {
     proto->n_owners = VNODE_COUNT;
     proto->owners = ARENA_ARRAY(arena, uint32_t, VNODE_COUNT);
     for (size_t i = 0; i < VNODE_COUNT; i++) proto->owners[i] = placement->owners[i];
+    proto->endpoints = ARENA_ARRAY(arena, Pb__Endpoint *, meta->members.count);
+    VEC_EACH (member, &meta->members) {
+        if (placement_find(placement, (Address){member->id, PORT_FIRST_WORKER}) < 0) continue;
+        Pb__Endpoint *endpoint = proto->endpoints[proto->n_endpoints++] = PB_NEW(arena, endpoint);
+        endpoint->node = member->id;
+        endpoint->address = member->address;
+    }
     return proto;
 }
 
@@ -118,21 +114,27 @@ Pb__Job *recovery_job(const Pb__Relation *relation, Arena *arena) {
     return job;
 }
 
+Pb__Recover *recovery_order(const Meta *meta, const Placement *placement, Arena *arena) {
+    Pb__Recover *recover = PB_NEW(arena, recover);
+    recover->placement = recovery_placement(meta, placement, arena);
+    recover->version = records_version(&meta->records, meta->committed, arena);
+    recover->jobs = ARENA_ARRAY(arena, Pb__Job *, meta->records.relations.count);
+    recover->relations = ARENA_ARRAY(arena, uint32_t, meta->records.relations.count);
+    VEC_EACH (relation, &meta->records.relations) {
+        recover->relations[recover->n_relations++] = (*relation)->id;
+        if ((*relation)->job) recover->jobs[recover->n_jobs++] = recovery_job(*relation, arena);
+    }
+    return recover;
+}
+
 static void send_recover(Meta *meta) {
     AUTO(arena_fini) Arena arena = {0};
-    Pb__Recover recover = PB__RECOVER__INIT;
-    recover.placement = recovery_placement(meta, &arena);
-    recover.version = records_version(&meta->records, meta->committed, &arena);
-    watermarks_restore(meta, recover.version);
-    recover.jobs = ARENA_ARRAY(&arena, Pb__Job *, meta->records.relations.count);
-    recover.relations = ARENA_ARRAY(&arena, uint32_t, meta->records.relations.count);
-    VEC_EACH (relation, &meta->records.relations) {
-        recover.relations[recover.n_relations++] = (*relation)->id;
-        if ((*relation)->job) recover.jobs[recover.n_jobs++] = recovery_job(*relation, &arena);
-    }
-    Pb__Envelope envelope = ENVELOPE(recover, RECOVER, &recover);
-    envelope.request = meta->generation;
-    meta_broadcast(meta, envelope);
+    Pb__Recover *recover = recovery_order(meta, &meta->placement, &arena);
+    watermarks_restore(meta, recover->version);
+    Pb__Envelope envelope = ENVELOPE(recover, RECOVER, recover);
+    envelope.request = envelope.generation = meta->generation;
+    VEC_EACH (member, &meta->members)
+        meta->host.send(meta->host.owner, (Address){member->id, PORT_CONTROL}, &envelope);
     enter(meta, PHASE_RESTORING);
 }
 
@@ -143,6 +145,7 @@ void recovery_restored(Meta *meta, ComputeNode *node) {
         if (!other->is_restored) return;
     }
     enter(meta, PHASE_PAUSED);
+    members_answer_drains(meta);
     back_off(meta);
     // Normally queries wait for the first barrier, which brings views that use now() up to date.
     meta->is_readable = meta->failures > 0;
@@ -178,9 +181,14 @@ static bool is_due(const Meta *meta) {
 
 int64_t recovery_step(Meta *meta) {
     if (meta->transaction.is_running) return INT64_MAX;
+    // Vnodes move between two epochs, so that no work is lost.
+    if (meta->wants_rescaling && !meta->epochs.count && !meta->ddl.request)
+        recovery_interrupt(meta,
+                           error_new(SQLSTATE_SERIALIZATION_FAILURE, "the cluster is rescaling"));
     if (meta->phase == PHASE_STOPPING) abandon(meta);
-    if (!meta->nodes.count || (meta->phase != PHASE_DOWN && meta->phase != PHASE_PAUSED))
-        return INT64_MAX;
+    if (meta->phase != PHASE_DOWN && meta->phase != PHASE_PAUSED) return INT64_MAX;
+    if (meta->phase == PHASE_DOWN && meta_steady_us(meta) < members_ready_us(meta))
+        return members_ready_us(meta);
     if (!is_due(meta)) return meta->retry_us;
 
     if (meta->phase == PHASE_DOWN) {

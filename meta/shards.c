@@ -13,13 +13,14 @@ void shards_split_by_node(const ShardEditor *editor) {
     Pb__MetaState *state = editor->state;
     VEC(Pb__Shard *) split = {0};
     for (size_t i = 0; i < state->n_shards; i++) {
-        // A node's vnodes are contiguous, and those of a shard are in order.
-        ProtobufCBinaryData vnodes = state->shards[i]->vnodes;
-        for (size_t from = 0, to = 0; from < vnodes.len; from = to) {
-            NodeId node = node_of(editor, vnodes.data[from]);
-            while (to < vnodes.len && node_of(editor, vnodes.data[to]) == node) to++;
+        VnodeSet rest = vnode_set_from_proto(state->shards[i]->vnodes);
+        for (size_t vnode = 0; vnode < VNODE_COUNT; vnode++) {
+            if (!vnode_set_has(&rest, vnode)) continue;
+            VnodeSet owned = vnode_set_intersection(
+                rest, placement_node_vnodes(editor->placement, node_of(editor, vnode)));
+            rest = vnode_set_difference(rest, owned);
             Pb__Shard *part = pb_copy(arena, state->shards[i]);
-            part->vnodes = (ProtobufCBinaryData){to - from, vnodes.data + from};
+            part->vnodes = vnode_set_to_proto(arena, &owned);
             arena_push(arena, &split, part);
         }
     }
@@ -53,19 +54,20 @@ void shards_add_delta(const ShardEditor *editor, const Pb__DeltaRange *delta) {
             append_delta(&editor->changes->arena, editor->state->shards[i], delta);
 }
 
-static void drop_deltas_through(Pb__Shard *shard, const Pb__DeltaRange *last) {
+/* What is left of a shard's deltas after a base: those of this generation that come after `last`.
+ */
+static void drop_deltas_through(Pb__Shard *shard, uint64_t generation, const Pb__DeltaRange *last) {
+    size_t kept = 0;
     for (size_t i = 0; i < shard->n_deltas; i++) {
         Pb__DeltaRange *range = shard->deltas[i];
-        if (!same_writer(range, last) || range_end(last) <= range->first_sequence ||
-            range_end(last) > range_end(range))
-            continue;
-        range->count = range_end(range) - range_end(last);
-        range->first_sequence = range_end(last);
-        size_t dropped = range->count ? i : i + 1;
-        shard->deltas += dropped;
-        shard->n_deltas -= dropped;
-        return;
+        if (last && same_writer(range, last) && range_end(last) > range->first_sequence) {
+            uint64_t included = MIN(range_end(last) - range->first_sequence, range->count);
+            range->first_sequence += included;
+            range->count -= included;
+        }
+        if (range->count && range->generation == generation) shard->deltas[kept++] = range;
     }
+    shard->n_deltas = kept;
 }
 
 static bool names_base(const Pb__MetaState *state, const char *manifest) {
@@ -76,17 +78,34 @@ static bool names_base(const Pb__MetaState *state, const char *manifest) {
     return false;
 }
 
+/* The node has written the same deltas for all its shards in this generation, so they become one.
+ */
 void shards_set_base(const ShardEditor *editor, NodeId node, const Pb__BaseStored *stored) {
-    Pb__Base *reference = PB_NEW(&editor->changes->arena, base);
-    reference->manifest = stored->checkpoint->manifest;
-    changes_put_base(editor->changes, stored->checkpoint);
-    for (size_t i = 0; i < editor->state->n_shards; i++) {
-        Pb__Shard *shard = editor->state->shards[i];
-        if (!is_owned(editor, shard, node)) continue;
-        const Pb__Base *replaced = shard->checkpoint;
-        shard->checkpoint = reference;
-        if (stored->last_delta) drop_deltas_through(shard, stored->last_delta);
-        if (replaced && !names_base(editor->state, replaced->manifest))
-            changes_delete_base(editor->changes, replaced->manifest);
+    Arena *arena = &editor->changes->arena;
+    Pb__MetaState *state = editor->state;
+    VEC(const Pb__Base *) replaced = {0};
+    Pb__Shard *merged = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < state->n_shards; i++) {
+        Pb__Shard *shard = state->shards[i];
+        if (!is_owned(editor, shard, node)) {
+            state->shards[kept++] = shard;
+            continue;
+        }
+        merged = shard;
+        if (shard->checkpoint) arena_push(arena, &replaced, shard->checkpoint);
     }
+    CHECK(merged);
+    VnodeSet vnodes = placement_node_vnodes(editor->placement, node);
+    merged->vnodes = vnode_set_to_proto(arena, &vnodes);
+    merged->checkpoint = PB_NEW(arena, base);
+    merged->checkpoint->manifest = stored->checkpoint->manifest;
+    drop_deltas_through(merged, editor->placement->generation, stored->last_delta);
+    state->shards[kept] = merged;
+    state->n_shards = kept + 1;
+
+    changes_put_base(editor->changes, stored->checkpoint);
+    VEC_EACH (base, &replaced)
+        if (!names_base(state, (*base)->manifest))
+            changes_delete_base(editor->changes, (*base)->manifest);
 }

@@ -16,6 +16,7 @@ enum {
 };
 
 typedef struct Pin {
+    NodeId frontend;
     Epoch epoch;
     int64_t oldest_as_of; // INT64_MAX if it reads no history
 } Pin;
@@ -23,6 +24,8 @@ typedef struct Pin {
 void snapshots_init(Meta *meta) {
     meta->time = meta->records.state->ceiling;
     meta->pins = MAP_OF(Pin);
+    meta->last_pin =
+        meta->time; // so that the release of an earlier leader's pin hits none of these
 }
 
 int64_t meta_time(Meta *meta) {
@@ -72,6 +75,19 @@ void snapshots_release(Meta *meta, uint64_t pin) {
     if (found) map_remove(&meta->pins, found);
 }
 
+void snapshots_release_all_of(Meta *meta, NodeId frontend) {
+    AUTO(vec_fini) VEC(Pin *) owned = {0};
+    MAP_EACH (Pin, pin, &meta->pins)
+        if (pin->frontend == frontend) vec_push(&owned, pin);
+    VEC_EACH (pin, &owned) map_remove(&meta->pins, *pin);
+    // Their answers would go nowhere, and leave pins that nobody releases.
+    for (size_t i = meta->readings.count; i--;) {
+        if (meta->readings.items[i].request->from.node != frontend) continue;
+        message_free(meta->readings.items[i].request);
+        vec_remove(&meta->readings, i);
+    }
+}
+
 void snapshots_refuse_all(Meta *meta, const Error *error) {
     VEC_EACH (reading, &meta->readings) meta_refuse(meta, reading->request, error);
     meta->readings.count = 0;
@@ -115,13 +131,14 @@ static void answer(Meta *meta, const Reading *reading, int64_t now) {
     }
     snapshot.pin = ++meta->last_pin;
     *(Pin *)map_put(&meta->pins, KEY_OF(snapshot.pin)) =
-        (Pin){snapshot.epoch, request->oldest_as_of ? request->oldest_as_of : INT64_MAX};
+        (Pin){reading->request->from.node, snapshot.epoch,
+              request->oldest_as_of ? request->oldest_as_of : INT64_MAX};
 
     AUTO(arena_fini) Arena arena = {0};
     if (request->catalog_version != meta->records.state->catalog_version)
         snapshot.catalog = records_catalog(&meta->records, &arena);
     if (request->generation != meta->placement.generation)
-        snapshot.placement = recovery_placement(meta, &arena);
+        snapshot.placement = recovery_placement(meta, &meta->placement, &arena);
     meta_answer(meta, reading->request, ENVELOPE(snapshot, SNAPSHOT, &snapshot));
 }
 

@@ -15,12 +15,30 @@ typedef enum Phase {
     PHASE_STOPPING, // the generation is over; a transaction under way may yet succeed
 } Phase;
 
+/* A compute node that takes part in the present generation. */
 typedef struct ComputeNode {
     NodeId id;
-    uint32_t workers;
     bool is_restored;
     Epoch collected, stored;
 } ComputeNode;
+
+typedef enum MemberState { MEMBER_PREFETCHING, MEMBER_ACTIVE, MEMBER_DRAINING } MemberState;
+
+/* A compute node that has a link to meta. */
+typedef struct Member {
+    NodeId id;
+    char *address;
+    uint32_t workers;
+    MemberState state;
+    VnodeSet held; // what its cache has
+    VEC(Message *) drains;
+} Member;
+
+typedef struct FrontendNode {
+    NodeId id;
+    char *address;
+    uint64_t writer;
+} FrontendNode;
 
 typedef QUEUE(Message *) MessageQueue;
 typedef VEC(Pb__SharedWatermark) WatermarkVec;
@@ -78,6 +96,14 @@ typedef struct DroppedRelation {
 struct Meta {
     MetaHost host;
     Records records;
+
+    /* members.c */
+    VEC(Member) members;
+    VEC(FrontendNode) frontends;
+    VEC(uint64_t) lost_writers; // in this generation
+    size_t lost_writers_sent;
+    bool wants_rescaling;
+    int64_t gathering_until_us; // steady
 
     /* recovery.c */
     Phase phase;
@@ -144,19 +170,46 @@ static inline void casualties_add(Pb__Casualties *sum, const Pb__Casualties *mor
 /* These two free the request. */
 void meta_answer(Meta *meta, Message *request, Pb__Envelope reply);
 void meta_refuse(Meta *meta, Message *request, const Error *error);
-/* To the control port of every node. One that has just joined gets nothing before Recover. */
+/* To the control port of every node of the generation. */
 void meta_broadcast(Meta *meta, Pb__Envelope envelope);
+
+/* --- members.c --- */
+
+void members_fini(Meta *meta);
+Member *members_find(const Meta *meta, NodeId id);
+void members_register_compute(Meta *meta, const Message *message);
+void members_register_frontend(Meta *meta, const Message *message);
+/* Returns whether the message was the answer to an order to prefetch. */
+bool members_prefetched(Meta *meta, const Message *message);
+void members_lose(Meta *meta, NodeId id, const Error *cause);
+/* These two take the request. */
+void members_drain(Meta *meta, Message *request);
+void members_report_status(Meta *meta, Message *request);
+/* The new generation runs, so the nodes that it leaves out are drained. */
+void members_answer_drains(Meta *meta);
+bool members_has_lost_writer(const Meta *meta, uint64_t writer);
+/* The steady time from which a generation may be placed; INT64_MAX while no node can take one. */
+int64_t members_ready_us(const Meta *meta);
+
+/* --- balance.c --- */
+
+/* Shares the vnodes out by the number of workers, and moves as few as it can. Draining nodes get
+ * some only if there is no other. */
+void balance_vnodes(const Meta *meta, Placement *out);
 
 /* --- recovery.c --- */
 
-void recovery_register(Meta *meta, const Message *message);
+/* Ends the generation, if there is one, because the nodes have changed. Takes the cause. */
+void recovery_interrupt(Meta *meta, Error *cause);
+/* The committed version and the catalog under this placement. */
+Pb__Recover *recovery_order(const Meta *meta, const Placement *placement, Arena *arena);
 void recovery_restored(Meta *meta, ComputeNode *node);
 /* Ends the generation. Takes the cause. */
 void recovery_fail(Meta *meta, Error *cause);
 /* Takes the error, which is NULL after a success. */
 void recovery_transaction_done(Meta *meta, Error *error);
 int64_t recovery_step(Meta *meta);
-Pb__Placement *recovery_placement(const Meta *meta, Arena *arena);
+Pb__Placement *recovery_placement(const Meta *meta, const Placement *placement, Arena *arena);
 Pb__Job *recovery_job(const Pb__Relation *relation, Arena *arena);
 
 /* --- barriers.c --- */
@@ -204,6 +257,7 @@ int64_t snapshots_next_ceiling(Meta *meta);
 int64_t snapshots_horizon(Meta *meta);
 void snapshots_request(Meta *meta, Message *request);
 void snapshots_release(Meta *meta, uint64_t pin);
+void snapshots_release_all_of(Meta *meta, NodeId frontend);
 void snapshots_serve(Meta *meta);
 void snapshots_refuse_all(Meta *meta, const Error *error);
 /* Tells the nodes of the committed epoch, and of what queries still need. */

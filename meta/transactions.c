@@ -74,6 +74,9 @@ static void write_ddl(Meta *meta, const ShardEditor *editor, Epoch epoch) {
 void transactions_store_generation(Meta *meta, bool with_ddl) {
     ShardEditor editor = begin(meta);
     shards_split_by_node(&editor);
+    editor.state->nodes = ARENA_ARRAY(&editor.changes->arena, NodeId, meta->nodes.count);
+    editor.state->n_nodes = 0;
+    VEC_EACH (node, &meta->nodes) editor.state->nodes[editor.state->n_nodes++] = node->id;
     if (with_ddl) write_ddl(meta, &editor, meta_time(meta));
     // A creation that failed may have left some.
     const Pb__Version *version = records_version(&meta->records, 0, &editor.changes->arena);

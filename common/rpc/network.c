@@ -26,7 +26,7 @@ typedef enum LinkState {
 typedef struct Link {
     LIST_ENTRY(Link) siblings;
     NodeId node; // 0 while a caller is greeting
-    bool is_dialled;
+    bool is_dialled, was_refused_for_good;
     LinkState state;
     int64_t deadline_us; // in the states that wait
     Stream *stream;
@@ -120,17 +120,8 @@ static void dial_meta(Network *network, Link *link) {
 }
 
 static void report_loss(const Network *network, const Link *link, const Error *cause) {
-    Pb__PeerLost lost = PB__PEER_LOST__INIT;
-    lost.node = link->node;
-    lost.was_dialled = link->is_dialled;
-    Pb__Error proto = error_to_proto(cause);
-    Pb__Envelope envelope = ENVELOPE(peer_lost, PEER_LOST, &lost);
-    envelope.error = &proto;
-    Address control = {network->config.node, PORT_CONTROL};
-    Message *message = NEW(Message);
-    message->from = control;
-    message->envelope = pb_copy(&message->arena, &envelope);
-    router_deliver(network->config.router, control, message);
+    router_report_loss(network->config.router, network->config.node, link->node, link->is_dialled,
+                       cause);
 }
 
 /* Takes the cause. A link that was accepted is freed. */
@@ -145,6 +136,7 @@ static void fail(Network *network, Link *link, Error *cause) {
         report_loss(network, link, cause);
         drop_backlog(link);
         link->state = LINK_LOST;
+        link->was_refused_for_good = is_hopeless;
     } else {
         if (link->state == LINK_OPEN) {
             report_loss(network, link, cause);
@@ -261,7 +253,9 @@ static void network_connect(Transport *transport, NodeId node, const char *addre
     Link *link = *slot = *slot ? *slot : link_new(network);
     link->node = node;
     link->is_dialled = true;
-    if (node == NODE_META) {
+    if (node == NODE_META && TAKE(link->was_refused_for_good)) {
+        wait_in(network, link, LINK_PAUSED, HELLO_TIMEOUT_US);
+    } else if (node == NODE_META) {
         dial_meta(network, link);
     } else {
         dial(network, link, mem_strdup(address));

@@ -23,6 +23,7 @@ typedef struct Network Network;
 MUST_USE Error *network_start(const NetworkConfig *config, Network **out);
 /* When no mailbox sends any more. */
 void network_stop(Network *network);
+DEFINE_AUTO(Network, network_stop)
 
 /* For a meta node, from any thread. While it leads it takes callers. */
 void network_lead(Network *network);

@@ -52,8 +52,16 @@ void router_free(Router *router) {
     mem_free(router);
 }
 
+static Mailbox *find_mailbox(const Router *router, Address address) {
+    Mailbox *mailbox = router->newest;
+    while (mailbox && !address_equal(mailbox->address, address)) mailbox = mailbox->older;
+    return mailbox;
+}
+
 Mailbox *mailbox_open(Router *router, Address address) {
-    Mailbox *mailbox = NEW(Mailbox);
+    Mailbox *mailbox = find_mailbox(router, address);
+    if (mailbox) return mailbox;
+    mailbox = NEW(Mailbox);
     *mailbox = (Mailbox){.router = router, .older = router->newest, .address = address};
     mailbox->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     CHECK(mailbox->descriptor >= 0);
@@ -67,12 +75,6 @@ Address mailbox_address(const Mailbox *mailbox) {
 
 static void signal_owner(Mailbox *mailbox) {
     if (atomic_exchange(&mailbox->armed, false)) eventfd_write(mailbox->descriptor, 1);
-}
-
-static Mailbox *find_mailbox(const Router *router, Address address) {
-    Mailbox *mailbox = router->newest;
-    while (mailbox && !address_equal(mailbox->address, address)) mailbox = mailbox->older;
-    return mailbox;
 }
 
 static void push(Mailbox *mailbox, Message *message) {
@@ -92,6 +94,26 @@ void router_deliver(Router *router, Address to, Message *message) {
     } else {
         message_free(message);
     }
+}
+
+void router_report_loss(Router *router, NodeId to, NodeId lost, bool was_dialled,
+                        const Error *cause) {
+    Pb__PeerLost body = PB__PEER_LOST__INIT;
+    body.node = lost;
+    body.was_dialled = was_dialled;
+    Pb__Error proto = error_to_proto(cause);
+    Pb__Envelope envelope = ENVELOPE(peer_lost, PEER_LOST, &body);
+    envelope.error = &proto;
+    Message *message = NEW(Message);
+    message->from = (Address){to, PORT_CONTROL};
+    message->envelope = pb_copy(&message->arena, &envelope);
+    router_deliver(router, message->from, message);
+}
+
+void router_announce_loss(Router *router, NodeId node, const Error *cause) {
+    for (const Mailbox *mailbox = router->newest; mailbox; mailbox = mailbox->older)
+        if (mailbox->address.port == PORT_CONTROL && mailbox->address.node != node)
+            router_report_loss(router, mailbox->address.node, node, true, cause);
 }
 
 void rpc_connect(Mailbox *from, NodeId node, const char *address) {

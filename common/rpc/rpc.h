@@ -58,8 +58,13 @@ typedef struct Router Router;
 Router *router_new(void);
 /* Also frees the mailboxes, so that no sender can meet a freed one. */
 void router_free(Router *router);
+DEFINE_AUTO(Router, router_free)
+
+/* Any thread. Sends a PeerLost to the control port of every other node in the process. */
+void router_announce_loss(Router *router, NodeId node, const Error *cause);
 
 typedef struct Mailbox Mailbox;
+/* Gives the same mailbox if the address is opened again. */
 Mailbox *mailbox_open(Router *router, Address address);
 Address mailbox_address(const Mailbox *mailbox);
 

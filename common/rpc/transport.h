@@ -12,5 +12,8 @@ typedef struct Transport {
 
 /* While no other thread sends. NULL takes it away. */
 void router_set_transport(Router *router, Transport *transport);
+/* Any thread. Sends a PeerLost to a node's control port. */
+void router_report_loss(Router *router, NodeId to, NodeId lost, bool was_dialled,
+                        const Error *cause);
 /* Any thread. Takes a message from outside. */
 void router_deliver(Router *router, Address to, Message *message);

@@ -15,7 +15,7 @@ void queries_clear(Queries *queries, const Error *reason) {
 void queries_start(Queries *queries, Message *message) {
     const Pb__StartQuery *start = message->envelope->start_query;
     WorkId id = work_id_from_proto(start->query);
-    CHECK(queries_awaits(queries, id));
+    if (!queries_awaits(queries, id)) return;
     *(uint64_t *)map_put(&queries->last_started, KEY_OF(id.owner)) = id.number;
     Flow *flow = map_put(&queries->by_id, KEY_OF(id));
     *flow = (Flow){
@@ -46,6 +46,17 @@ void queries_end(Queries *queries, Flow *flow, const Error *error) {
         query_send_error(site->mailbox, flow->client, site->placement.generation, flow->id, error);
     flow_close(flow);
     map_remove(&queries->by_id, flow);
+}
+
+void queries_forget_writer(Queries *queries, uint64_t writer) {
+    *(uint64_t *)map_put(&queries->last_started, KEY_OF(writer)) = UINT64_MAX;
+    AUTO(vec_fini) VEC(Flow *) orphans = {0};
+    MAP_EACH (Flow, flow, &queries->by_id)
+        if (flow->id.owner == writer) vec_push(&orphans, flow);
+    // Meta may have lost the frontend before the frontend has noticed.
+    AUTO(error_free)
+    Error *reason = error_new(SQLSTATE_SERIALIZATION_FAILURE, "the frontend has lost a connection");
+    VEC_EACH (flow, &orphans) queries_end(queries, *flow, reason);
 }
 
 void query_send_error(Mailbox *mailbox, Address client, uint64_t generation, WorkId id,

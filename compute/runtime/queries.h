@@ -6,7 +6,7 @@
 typedef struct Queries {
     Site *site;
     Map by_id;
-    Map last_started; // for each frontend, the number of its latest query
+    Map last_started; // for each writer, the number of its latest query
 } Queries;
 
 void queries_init(Queries *queries, Site *site);
@@ -21,6 +21,9 @@ Flow *queries_flow(const Queries *queries, WorkId id);
 bool queries_awaits(const Queries *queries, WorkId id);
 /* Closes the query, and sends its client the error, if there is one. */
 void queries_end(Queries *queries, Flow *flow, const Error *error);
+
+/* Ends all its queries, and any that are still on their way. */
+void queries_forget_writer(Queries *queries, uint64_t writer);
 
 /* Tells a client that its query has failed. */
 void query_send_error(Mailbox *mailbox, Address client, uint64_t generation, WorkId id,

@@ -70,7 +70,7 @@ static Error *resume(Worker *worker, const Pb__Recover *recover) {
     Site *site = &worker->site;
     placement_from_proto(recover->placement, &site->placement);
     int self = placement_find(&site->placement, mailbox_address(site->mailbox));
-    CHECK(self >= 0);
+    if (self < 0) return NULL; // there are more workers than vnodes
     site->self = self;
     site->vnodes = placement_vnodes(&site->placement, self);
     worker->serves_queries = true;
@@ -136,6 +136,11 @@ static void cancel_query(Worker *worker, const Pb__CancelQuery *cancel) {
     if (flow) queries_end(&worker->queries, flow, NULL);
 }
 
+static void forget_writer(Worker *worker, uint64_t writer) {
+    writes_forget_writer(&worker->writes, writer);
+    queries_forget_writer(&worker->queries, writer);
+}
+
 static void handle(Worker *worker, Message *owned) {
     AUTO(message_free) Message *message = owned;
     const Pb__Envelope *envelope = message->envelope;
@@ -150,6 +155,8 @@ static void handle(Worker *worker, Message *owned) {
         break;
     case PB__ENVELOPE__BODY_BARRIER:
         writes_commit(&worker->writes, envelope->barrier);
+        for (size_t i = 0; i < envelope->barrier->n_lost_writers; i++)
+            forget_writer(worker, envelope->barrier->lost_writers[i]);
         check_jobs(worker, jobs_start_barrier(&worker->jobs, TAKE(message)));
         deliver_early(worker);
         break;

@@ -18,6 +18,7 @@ Error *applier_apply(Store *store, const StoredEpoch *stored) {
     TRY(unless_broken(store, tables_apply(&store->tables, &stored->delta, &history_bytes)));
     store->last_delta = stored->id;
     store->tables_epoch = stored->delta.epoch;
+    store->changed_epoch = MAX(store->changed_epoch, stored->delta.epoch);
     VEC_EACH (share, &stored->shares) {
         applier_count_bytes(store, share->relation, share->bytes);
         bytes += share->bytes;

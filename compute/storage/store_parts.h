@@ -38,6 +38,7 @@ struct Store {
     VnodeSet vnodes;
     pthread_t uploader, applier, base_maker;
     _Atomic Epoch applied_epoch;
+    bool is_prefetched; // the other nodes have gone on in this generation
     bool has_threads;
     atomic_bool is_stopping; // changes under `lock`
 
@@ -45,8 +46,9 @@ struct Store {
     bool tables_are_whole; // open, with the deltas up to `last_delta` and no more
     Tables tables;
     DeltaId last_delta;
-    Epoch tables_epoch; // ahead of `applied_epoch` within a commit or a recovery
-    Map relations;      // for each that may have data, about how many bytes
+    Epoch tables_epoch;  // ahead of `applied_epoch` within a commit or a recovery
+    Epoch changed_epoch; // of the latest delta or base that they have
+    Map relations;       // for each that may have data, about how many bytes
 
     /* The uploader's. */
     uint64_t next_sequence;

@@ -2,7 +2,12 @@
  *
  * A channel has a number, higher than that of any channel before. The number goes into each request
  * sent on the channel and names the query or write that the channel serves, so replies and results
- * find their way back. What arrives for a closed channel is dropped. */
+ * find their way back. What arrives for a closed channel is dropped.
+ *
+ * When a link is lost, so may any message have been. Every channel that has dealt with a worker
+ * then gets 40001, and the frontend goes on as a new writer, which makes meta refuse the commits of
+ * the old one and the workers drop its rows. A request to meta that can no longer be answered gets
+ * 08007 if it may have changed something. */
 #pragma once
 
 #include "common/map.h"
@@ -13,9 +18,16 @@ typedef struct Switchboard {
     Mailbox *mailbox;
     uint64_t last_number;
     Map channels; // number -> Channel *
+    const char *address;
+    uint64_t writer;
+    Map routes; // to compute nodes, by id
 } Switchboard;
 
 void switchboard_init(Switchboard *board, Mailbox *mailbox);
+/* Makes the frontend known to meta. The address must outlive the switchboard. */
+void switchboard_register(Switchboard *board, const char *address);
+/* Takes note of where a placement's nodes are. */
+void switchboard_learn_routes(Switchboard *board, const Pb__Placement *placement);
 /* All channels must be closed. */
 void switchboard_fini(Switchboard *board);
 /* Hands everything in the mailbox to its channel. */
@@ -27,6 +39,8 @@ typedef struct Channel {
     Pb__WorkId id;
     Task *task; // is woken by each message
     QUEUE(Message *) inbox;
+    bool has_used_workers;
+    Pb__Envelope__BodyCase asked_of_meta; // until it has answered
     /* For a channel without a task: takes each message as it arrives. */
     void (*on_message)(struct Channel *channel, Message *message);
 } Channel;

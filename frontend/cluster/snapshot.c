@@ -81,6 +81,7 @@ static void ask_for_next(SnapshotSource *source) {
 }
 
 static void accept_reply(Snapshot *snapshot, const Pb__Snapshot *reply) {
+    if (reply->placement) switchboard_learn_routes(snapshot->source->board, reply->placement);
     snapshot->pin = reply->pin;
     snapshot->epoch = reply->epoch;
     snapshot->now = reply->now;

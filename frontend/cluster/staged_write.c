@@ -133,6 +133,9 @@ Error *staged_write_commit(StagedWrite *write, Pb__Casualties *out) {
     CHECK(!write->unanswered);
     pb__casualties__init(out);
     if (!write->tables.count) return NULL;
+    // A link that was lost since the last statement has left its error, and the rows are gone.
+    AUTO(message_free) Message *reply = NULL;
+    if (queue_length(&write->channel.inbox)) return channel_receive(&write->channel, &reply);
     AUTO(vec_fini) VEC(Pb__SharedWatermark *) watermarks = {0};
     VEC_EACH (watermark, &write->watermarks) vec_push(&watermarks, watermark);
     Pb__CommitRequest request = PB__COMMIT_REQUEST__INIT;
@@ -144,7 +147,6 @@ Error *staged_write_commit(StagedWrite *write, Pb__Casualties *out) {
     channel_request(&write->channel, ADDRESS_META, write->directory->placement.generation,
                     ENVELOPE(commit, COMMIT, &request), NULL);
 
-    AUTO(message_free) Message *reply = NULL;
     Error *error = channel_receive_outcome(&write->channel, &reply);
     // Unless meta has said no, an abort could reach some workers before the barrier and tear the
     // write in two.

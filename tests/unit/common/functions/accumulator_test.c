@@ -31,7 +31,7 @@ Test(accumulator, count_skips_nulls) {
 }
 
 Test(accumulator, integer_sums_widen) {
-    expect_results(&type_smallint, SUM_AVG, "+3 32767; +1 1", "+1 98302 24575.5");
+    expect_results(&type_smallint, SUM_AVG, "+3 32767; +1 1", "+1 98302 24575.50");
     expect_results(&type_integer, SUM_AVG, "+2 -2147483648", "+1 -4294967296 -2147483648");
     expect_results(&type_bigint, SUM_AVG, "+4 9223372036854775807",
                    "+1 36893488147419103228 9223372036854775807");

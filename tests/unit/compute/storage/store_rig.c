@@ -123,6 +123,7 @@ static void remove_all_but(StoreRig *rig, const Pb__Base *base, const Pb__Base *
 
 Error *rig_recover(StoreRig *rig) {
     Pb__Shard shard = PB__SHARD__INIT;
+    shard.vnodes = vnode_set_to_proto(&rig->arena, &rig->vnodes);
     shard.checkpoint = rig->base;
     shard.n_deltas = queue_length(&rig->deltas);
     shard.deltas = shard.n_deltas ? &queue_first(&rig->deltas) : NULL;

@@ -1,0 +1,35 @@
+/* Blocking HTTP requests on libcurl, over connections that are kept. Any thread may call. */
+#pragma once
+
+#include "common/error.h"
+#include "common/vec.h"
+
+typedef struct HttpClient HttpClient;
+
+HttpClient *http_client_new(void);
+void http_client_free(HttpClient *client);
+
+typedef struct HttpRequest {
+    const char *method, *url;
+    const char *headers[4]; // "Name: value", or NULL
+    const Str *body;        // its parts
+    size_t body_parts;
+    long timeout_ms; // for all of it; if 0, it fails only when nothing moves for a while
+    /* To sign for AWS: "aws:amz:<region>:<service>" and the keys. */
+    const char *signing, *access_key, *secret_key;
+} HttpRequest;
+
+typedef struct HttpResponse {
+    long status;
+    Buf body;
+    char etag[128];
+    bool was_sent; // after a failure: the server may have got the request
+} HttpResponse;
+
+/* Any status is a success. A failure is SQLSTATE_CONNECTION_FAILURE. */
+MUST_USE Error *http_fetch(HttpClient *client, const HttpRequest *request, HttpResponse *out);
+void http_response_fini(HttpResponse *response);
+DEFINE_AUTO_VALUE(HttpResponse, http_response_fini)
+
+/* Percent-encodes all but the unreserved characters. */
+const char *url_escape(Arena *arena, const char *text);
