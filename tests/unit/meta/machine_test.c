@@ -589,6 +589,10 @@ Test(meta, a_base_replaces_its_deltas_which_are_swept_only_after_its_commit) {
 Test(meta, with_two_nodes_each_has_a_shard_and_an_epoch_waits_for_both) {
     enum { OTHER = SIM_COMPUTE + 1 };
     sim_register(sim, OTHER, 1);
+    Pb__Envelope *order = next_of(PB__ENVELOPE__BODY_RECOVER), prefetched = sim_restored();
+    cr_assert(order->recover->only_prefetch && !sim->is_transacting);
+    prefetched.request = order->request;
+    sim_deliver(sim, OTHER, generation, prefetched);
     sim_transact(sim, NULL);
     NEXT(recover, RECOVER);
     Pb__Recover *recover = restore();
