@@ -24,3 +24,24 @@ Test(concurrency, updates_of_the_same_rows_never_lose_one_another) {
     for (int i = 0; i < CLIENTS; i++) thread_join(threads[i]);
     require_sql(sql, "SELECT s FROM total", "%d", 8 * CLIENTS * ROUNDS);
 }
+
+static void draw_tickets(void *server) {
+    AUTO(PQfinish) PGconn *sql = server_connect(server);
+    AUTO(arena_fini) Arena arena = {0};
+    for (int i = 0; i < ROUNDS; i++)
+        require_ok(sql, "INSERT INTO drawn VALUES (%s)",
+                   sql_text(&arena, sql, "UPDATE tickets SET n = n + 1 RETURNING n"));
+}
+
+Test(concurrency, returning_gives_only_the_attempt_that_committed) {
+    AUTO(server_free) Server *server = server_new();
+    server_start(server, "--parallelism 3");
+    AUTO(PQfinish) PGconn *sql = server_connect(server);
+    require_ok(sql,
+               "CREATE TABLE tickets AS SELECT 0 AS n; CREATE TABLE drawn (n INT PRIMARY KEY)");
+    pthread_t threads[CLIENTS];
+    for (int i = 0; i < CLIENTS; i++) threads[i] = thread_start("client", draw_tickets, server);
+    for (int i = 0; i < CLIENTS; i++) thread_join(threads[i]);
+    require_sql(sql, "SELECT count(*), max(n) FROM drawn", "%d %d", CLIENTS * ROUNDS,
+                CLIENTS * ROUNDS);
+}
