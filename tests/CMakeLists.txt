@@ -14,19 +14,23 @@ function(add_test_folder folder)
     add_executable(${name} ${source})
     target_link_libraries(${name} ${folder}_support PkgConfig::CRITERION)
     add_test(NAME ${name} COMMAND ${name})
+    set(label ${folder})
+    if(name MATCHES "^s3_")
+      set(label s3)
+    endif()
     # Without abort_on_error, Criterion reports success for a test that leaks.
-    set_tests_properties(${name} PROPERTIES LABELS ${folder}
+    set_tests_properties(${name} PROPERTIES LABELS ${label}
                                             ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endforeach()
 endfunction()
 
 add_test_folder(unit cli PkgConfig::CRITERION)
 target_link_libraries(json_decoder_test PkgConfig::JANSSON)
-add_test_folder(integration common PkgConfig::LIBPQ)
+add_test_folder(integration meta PkgConfig::LIBPQ PkgConfig::CRITERION)
 execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_programs
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 target_compile_definitions(integration_support
-                           PRIVATE TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark"
+                           PUBLIC TIDEMARK_BINARY="${PROJECT_BINARY_DIR}/tidemark"
                                    POSTGRES_PROGRAMS="${postgres_programs}")
 
 add_executable(slt slt/main.c slt/judge.c slt/script.c)
@@ -35,6 +39,10 @@ file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 foreach(script ${scripts})
   add_test(NAME ${script} COMMAND slt ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${script} PROPERTIES LABELS sql)
+  add_test(NAME cluster/${script} COMMAND slt --cluster ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(cluster/${script} PROPERTIES LABELS cluster)
+  add_test(NAME s3/${script} COMMAND slt --s3-cluster ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(s3/${script} PROPERTIES LABELS s3)
 endforeach()
 
 # The runner itself must notice each kind of mismatch.

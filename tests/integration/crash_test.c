@@ -222,7 +222,7 @@ Test(crash, loses_and_doubles_nothing_in_fifty_kills) {
             PQfinish(connection);
         }
         if (kills % 5 == 4) { // also in the middle of recovering
-            server->pid = server_spawn(server, "");
+            server_spawn(server, &server->child, "");
             usleep(random_below(&random, 400000));
             server_kill(server);
         }

@@ -32,7 +32,8 @@ static void expect_after_kill(Server *server, const char *ids, int total) {
 }
 
 static void limit_file_size(const Server *server, rlim_t bytes) {
-    CHECK(prlimit(server->pid, RLIMIT_FSIZE, &(struct rlimit){bytes, RLIM_INFINITY}, NULL) == 0);
+    CHECK(prlimit(server->child.pid, RLIMIT_FSIZE, &(struct rlimit){bytes, RLIM_INFINITY}, NULL) ==
+          0);
 }
 
 Test(disk, a_full_one_fails_writes_serves_reads_and_loses_nothing) {
@@ -71,8 +72,10 @@ Test(disk, a_second_process_on_the_folder_is_refused) {
     AUTO(server_free) Server *server = server_new();
     server_start(server, "");
     AUTO(PQfinish) PGconn *sql = connect_and_fill(server);
-    int status;
-    CHECK(waitpid(server_spawn(server, ""), &status, 0) > 0);
+    Child second = server->child;
+    second.pid = 0;
+    server_spawn(server, &second, "");
+    int status = child_end(&second, 0);
     cr_expect(WIFEXITED(status) && WEXITSTATUS(status) != 0);
     AUTO(mem_free) char *path = mem_printf("%s/server.log", server->folder);
     AUTO(buf_fini) Buf log = {0};

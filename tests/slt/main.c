@@ -1,7 +1,7 @@
-/* Plays one sqllogictest file against a server of its own: `slt FILE`. */
+/* Plays one sqllogictest file against a server or cluster of its own. */
 #include "common/files.h"
 #include "common/map.h"
-#include "tests/integration/server.h"
+#include "tests/integration/cluster.h"
 #include "tests/slt/judge.h"
 
 #include <fcntl.h>
@@ -14,7 +14,9 @@
 
 typedef struct Player {
     Arena arena;
-    Server *server;
+    Server *server;       // has the scratch folder, even if it is not started
+    TestCluster *cluster; // or NULL
+    bool is_up;
     const char *flags;
     Map connections, variables;
     const char *next_connection;
@@ -49,10 +51,19 @@ static void disconnect_all(Player *player) {
     map_fini(&player->connections);
 }
 
+static PGconn *connect_to_next(Player *player) {
+    TestCluster *cluster = player->cluster;
+    if (!player->is_up && cluster) test_cluster_start(cluster);
+    if (!player->is_up && !cluster) server_start(player->server, player->flags);
+    player->is_up = true;
+    if (!cluster) return server_connect(player->server);
+    return server_try_connect(
+        cluster->frontends[player->connections.count % CLUSTER_FRONTENDS].port);
+}
+
 static Error *execute(Player *player, const Record *record, PGresult **out) {
-    if (!player->server->pid) server_start(player->server, player->flags);
     PGconn **connection = map_put(&player->connections, str_of(player->next_connection));
-    if (!*connection) *connection = server_connect(player->server);
+    if (!*connection) *connection = connect_to_next(player);
     PQsetNoticeProcessor(*connection, on_notice, player);
     player->notices.length = 0;
 
@@ -131,8 +142,10 @@ static Error *play_connection(Player *player, const Record *record) {
 }
 
 static Error *play_restart(Player *player, const Record *record) {
-    if (player->server->pid)
-        (strcmp(record_word(record, 0), "kill") == 0 ? server_kill : server_stop)(player->server);
+    void (*end)(Child *) = strcmp(record_word(record, 0), "kill") == 0 ? child_kill : child_stop;
+    if (player->cluster) test_cluster_end(player->cluster, end);
+    if (player->server->child.pid) end(&player->server->child);
+    player->is_up = false;
     disconnect_all(player);
     if (record->words.count > 1)
         player->flags = lines_join(&player->arena, &record->words, 1, record->words.count, " ");
@@ -193,27 +206,33 @@ static Error *play_file(Player *player, const char *path) {
                 error, "%s:%d\n%s\n", path, record->line,
                 lines_join(&player->arena, &record->body, 0, record->body.count, "\n"));
     }
-    return player->server->pid ? NULL : bad_script("%s does not end with SQL", path);
+    return player->is_up ? NULL : bad_script("%s does not end with SQL", path);
 }
 
 int main(int count, char **arguments) {
-    if (count != 2) {
-        fputs("usage: slt FILE\n", stderr);
+    const char *mode = count == 3 ? arguments[1] : "";
+    bool on_s3 = strcmp(mode, "--s3-cluster") == 0,
+         on_cluster = on_s3 || strcmp(mode, "--cluster") == 0;
+    if (count != 2 + on_cluster) {
+        fputs("usage: slt [--cluster | --s3-cluster] FILE\n", stderr);
         return 2;
     }
     Player player = {
         .server = server_new(),
+        .cluster = on_cluster ? test_cluster_new((ClusterOptions){on_s3}) : NULL,
         .flags = "--parallelism 3", // so that rows cross between workers
         .connections = MAP_OF(PGconn *),
         .variables = MAP_OF(const char *),
         .next_connection = "default",
     };
-    AUTO(error_free) Error *error = play_file(&player, arguments[1]);
+    AUTO(error_free) Error *error = play_file(&player, arguments[count - 1]);
     if (error) {
         fprintf(stderr, "%s\n", error->message);
-        server_print_log(player.server);
+        on_cluster ? test_cluster_print_logs(player.cluster)
+                   : child_print_log(&player.server->child);
     }
     disconnect_all(&player);
+    if (on_cluster) test_cluster_free(player.cluster);
     server_free(player.server);
     map_fini(&player.variables);
     buf_fini(&player.notices);

@@ -1,0 +1,7 @@
+#include "tests/integration/chaos.h"
+
+#include <criterion/criterion.h>
+
+Test(chaos, loses_and_doubles_nothing_on_s3) {
+    chaos_run(true);
+}
