@@ -5,6 +5,7 @@ compare    Nexmark on Tidemark and on Apache Flink, side by side
 flink      Nexmark on Flink
 check      Tidemark's rows against PostgreSQL's batch answer
 latency    start-up, an idle server, a lone INSERT and a point read
+cluster    a cluster on this machine: its rate, the cost of a barrier, and pauses after failures
 """
 
 import argparse
@@ -13,6 +14,7 @@ import sys
 from pathlib import Path
 
 from .check import check
+from .cluster import cluster
 from .latency import latency
 from .settings import CHECK_EVENTS, EVENTS, HERE, ROOT
 from .throughput import measure
@@ -22,7 +24,7 @@ from .workload import load_queries
 def main() -> int:
     parser = argparse.ArgumentParser("tests/bench/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("command", choices=["tidemark", "compare", "flink", "check", "latency"])
+    add("command", choices=["tidemark", "compare", "flink", "check", "latency", "cluster"])
     add("names", nargs="*", metavar="query", help="default: all")
     add("--binary", type=Path, default=ROOT / "build/tidemark", help="default: %(default)s")
     add("--queries", type=Path, default=HERE / "queries", metavar="DIR", help="folder with tidemark.sql and flink.sql")
@@ -44,7 +46,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped too
     if options.command == "latency":
         return latency(options)
-    return (check if options.command == "check" else measure)(options, load_queries(options.queries, options.names))
+    return {"check": check, "cluster": cluster}.get(options.command, measure)(options, load_queries(options.queries, options.names))
 
 
 sys.exit(main())

@@ -35,6 +35,10 @@ class Tidemark:
             self.sql.execute(SIDE_TABLE)
             self.sql.execute("INSERT INTO side VALUES " + ", ".join(f"({key}, '{label}')" for key, label in rows))
 
+    def create_sink(self, query: Query, data: Path, encoding: str) -> None:
+        self.create_inputs(query, data, encoding)
+        self.sql.execute(f"CREATE SINK {query.name} AS {query.tidemark} WITH (connector = 'blackhole')")
+
     def feed(self, query: Query, data: Path, encoding: str) -> None:
         """Links the files in, oldest first, and returns when they are processed and committed."""
         for name, stream in sorted((file.name, s) for s in query.streams for file in (data / s).iterdir()):
@@ -67,8 +71,7 @@ def tidemark_runs(options: Options, query: Query) -> Iterator[Result]:
     for _ in range(TIMED_RUNS):
         data, rows = timed_input(options, query, options.events)
         with start_tidemark(options) as tidemark:
-            tidemark.create_inputs(query, data, options.format)
-            tidemark.sql.execute(f"CREATE SINK {query.name} AS {query.tidemark} WITH (connector = 'blackhole')")
+            tidemark.create_sink(query, data, options.format)
             before = time.perf_counter(), cpu_seconds(tidemark.pid), others_cpu_seconds(tidemark.pid)
             tidemark.feed(query, data, options.format)
             after = time.perf_counter(), cpu_seconds(tidemark.pid), others_cpu_seconds(tidemark.pid)
