@@ -336,7 +336,8 @@ void chaos_run(bool on_s3) {
     static void (*const loads[])(void *) = {insert_numbers, insert_numbers, transfer,
                                             transfer,       read_totals,    grow_file};
     bool on_hosts = hosts_begin();
-    if (!on_hosts) cr_log_warn("without the right to make network namespaces, no node is cut off");
+    if (!on_hosts)
+        fprintf(stderr, "without the right to make network namespaces, no node is cut off\n");
     AUTO(test_cluster_free)
     TestCluster *cluster = test_cluster_new((ClusterOptions){on_s3, on_hosts});
     test_cluster_start(cluster);
@@ -356,8 +357,8 @@ void chaos_run(bool on_s3) {
     chaos.is_over = true;
     for (size_t i = 0; i < COUNT_OF(loads); i++) thread_join(threads[i]);
     check_end(&chaos, clients);
-    cr_log_warn("%ld faults, %ld inserts, %ld transfers, %ld reads and %ld lines", faults,
-                (long)chaos.writes, (long)chaos.transfers, (long)chaos.reads, chaos.lines);
+    fprintf(stderr, "%ld faults, %ld inserts, %ld transfers, %ld reads and %ld lines\n", faults,
+            (long)chaos.writes, (long)chaos.transfers, (long)chaos.reads, chaos.lines);
     for (size_t i = 0; i < COUNT_OF(loads); i++) {
         for (int frontend = 0; frontend < CLUSTER_FRONTENDS; frontend++)
             PQfinish(clients[i].connections[frontend]);

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -231,6 +232,6 @@ Test(crash, loses_and_doubles_nothing_in_fifty_kills) {
     }
     cr_assert(clients[0].done > KILLS && clients[1].done > KILLS,
               "too few writes to prove anything");
-    cr_log_warn("%ld transactions and %ld lines in each source", clients[0].done + clients[1].done,
-                run.lines);
+    fprintf(stderr, "%ld transactions and %ld lines in each source\n",
+            clients[0].done + clients[1].done, run.lines);
 }

@@ -19,7 +19,9 @@ Test(cluster, is_administered_with_ctl) {
 
     expect_ctl(cluster, "time_travel_retention_ms  60000",
                "param set time_travel_retention_ms 60000");
-    require_sql(sql, "SHOW time_travel_retention_ms", "60000");
+    require_sql(
+        sql, "SELECT count(*) FROM orders FOR SYSTEM_TIME AS OF now() - INTERVAL '1 microsecond'",
+        "500");
     expect_ctl(cluster, "\"value\": 60000", "--json param get time_travel_retention_ms");
     expect_ctl(cluster, "barrier_interval_ms", "param list");
     expect_ctl(cluster, "FAILED", "param set barrier_interval_ms soon");

@@ -46,7 +46,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped too
     if options.command == "latency":
         return latency(options)
-    return {"check": check, "cluster": cluster}.get(options.command, measure)(options, load_queries(options.queries, options.names))
+    command = {"check": check, "cluster": cluster}.get(options.command, measure)
+    return command(options, load_queries(options.queries, options.names))
 
 
 sys.exit(main())
