@@ -42,6 +42,8 @@ enum {
     STARTUP_SEC_MAX = 60,
     /* Of one frontend. Each busy one has a stack, and Linux allows some 65,000 mappings. */
     CONNECTIONS_MAX = 10000,
+    /* Every write waits while a view multiplies its rows by this. A week by the second fits. */
+    HOP_WINDOWS_PER_ROW_MAX = 1000000,
     /* Their deltas wait in memory, so a slow disk must hold barriers back. */
     EPOCHS_UNCOMMITTED_MAX = 4,
 };

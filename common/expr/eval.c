@@ -180,7 +180,8 @@ static Error *evaluate(const Expr *expr, const EvalContext *context, const Chunk
     UNREACHABLE();
 }
 
-Error *expr_eval(const Expr *expr, const EvalContext *context, const Chunk *chunk, Column **out) {
+static Error *eval_all(const Expr *expr, const EvalContext *context, const Chunk *chunk,
+                       Column **out) {
     if (!chunk->rows) {
         *out = column_new(expr->type, 0);
         return NULL;
@@ -192,8 +193,8 @@ Error *expr_eval(const Expr *expr, const EvalContext *context, const Chunk *chun
     return NULL;
 }
 
-Error *expr_select(const Expr *condition, const EvalContext *context, const Chunk *chunk,
-                   RowIndex *rows, size_t *count) {
+static Error *select_all(const Expr *condition, const EvalContext *context, const Chunk *chunk,
+                         RowIndex *rows, size_t *count) {
     // A row that one term has not passed is out, whether that term was false or NULL.
     bool is_conjunction = condition->kind == EXPR_AND;
     const Expr *const *terms =
@@ -212,6 +213,51 @@ Error *expr_select(const Expr *condition, const EvalContext *context, const Chun
     }
     *count = open.count;
     return NULL;
+}
+
+static void note_failure(void *has_failed, Error *error) {
+    *(bool *)has_failed = true;
+    error_free(error);
+}
+
+/* A retraction fails just as its row did, and that has been reported. A kernel does not know which
+ * rows are retractions, so among them failures are only noted. If there were any, the other rows
+ * are worked out once more, for the report. */
+static EvalContext quiet_context(const EvalContext *context, const Chunk *chunk, bool *has_failed) {
+    if (!context->on_failure || !chunk->weights) return *context;
+    EvalContext quiet = *context;
+    quiet.on_failure = note_failure;
+    quiet.owner = has_failed;
+    return quiet;
+}
+
+static Chunk *insertions_of(const Chunk *chunk) {
+    RowIndex rows[CHUNK_ROWS_MAX];
+    size_t count = 0;
+    for (size_t row = 0; row < chunk->rows; row++)
+        if (chunk_weight(chunk, row) > 0) rows[count++] = row;
+    return chunk_gather(chunk, rows, count);
+}
+
+Error *expr_eval(const Expr *expr, const EvalContext *context, const Chunk *chunk, Column **out) {
+    bool has_failed = false;
+    EvalContext quiet = quiet_context(context, chunk, &has_failed);
+    TRY(eval_all(expr, &quiet, chunk, out));
+    if (LIKELY(!has_failed)) return NULL;
+    AUTO(chunk_unref) Chunk *insertions = insertions_of(chunk);
+    AUTO(column_unref) Column *unused = NULL;
+    return eval_all(expr, context, insertions, &unused);
+}
+
+Error *expr_select(const Expr *condition, const EvalContext *context, const Chunk *chunk,
+                   RowIndex *rows, size_t *count) {
+    bool has_failed = false;
+    EvalContext quiet = quiet_context(context, chunk, &has_failed);
+    TRY(select_all(condition, &quiet, chunk, rows, count));
+    if (LIKELY(!has_failed)) return NULL;
+    AUTO(chunk_unref) Chunk *insertions = insertions_of(chunk);
+    RowIndex unused[CHUNK_ROWS_MAX];
+    return select_all(condition, context, insertions, unused, &(size_t){0});
 }
 
 Error *expr_eval_constant(Arena *arena, const Expr *expr, const EvalContext *context, Expr **out) {

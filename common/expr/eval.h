@@ -1,4 +1,4 @@
-/* Works expressions out, a chunk at a time. */
+/* Works expressions out, a chunk at a time. `on_failure` does not hear of retractions. */
 #pragma once
 
 #include "common/expr/expr.h"

@@ -92,6 +92,8 @@ static Chunk *build(const JoinProbe *probe, const Pairs *pairs, ColumnList colum
 static Error *keep_joining(const JoinProbe *probe, Pairs *pairs) {
     AUTO(chunk_unref) Chunk *columns = build(probe, pairs, probe->condition.columns);
     RowIndex kept[CHUNK_ROWS_MAX];
+    if (probe->chunk->weights) // so that a failure is not reported again for a retraction
+        columns->weights = column_gather(probe->chunk->weights, pairs->probing, pairs->count);
     TRY(expr_select(probe->condition.expr, &probe->op->flow->eval, columns, kept, &pairs->count));
     for (size_t i = 0; i < pairs->count; i++) {
         pairs->probing[i] = pairs->probing[kept[i]];

@@ -179,12 +179,24 @@ static Error *bind_watermark(Binder *binder, const AstCreate *create, const Scop
     return NULL;
 }
 
+/* Rows are sent to the owner of their key before their proctime() is known. */
+static Error *check_key_column(Binder *binder, Name name, const Pb__ColumnDef *column) {
+    Expr *generated;
+    TRY(expr_from_proto(binder->arena, column->generated, &generated));
+    if (!generated || !expr_has_flag(generated, FUNCTION_READS_NOW)) return NULL;
+    return error_hint(error_at(name.position, SQLSTATE_INVALID_TABLE_DEFINITION,
+                               "column \"%s\" of the primary key cannot depend on proctime()",
+                               name.text),
+                      "Give it DEFAULT now() instead.");
+}
+
 static Error *bind_key(Binder *binder, const AstCreate *create, const Pb__Relation *relation,
                        ColumnList *out) {
     IndexVec key = {0};
     VEC_EACH (name, &create->primary_key) {
         uint32_t column;
         TRY(find_column_def(relation, *name, &column));
+        TRY(check_key_column(binder, *name, relation->columns[column]));
         VEC_EACH (earlier, &key) {
             if (*earlier != column) continue;
             return error_at(name->position, SQLSTATE_DUPLICATE_COLUMN,

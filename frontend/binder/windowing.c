@@ -162,6 +162,12 @@ Error *bind_hop(Binder *binder, const Ast *call, Input *out) {
                                    "the size of a hopping window must be a multiple of its slide"),
                           "The slide comes first. Either both are in months, or neither is.");
     }
+    if (!slide->is_null && !size->is_null &&
+        length_of(size) / length_of(slide) > HOP_WINDOWS_PER_ROW_MAX) {
+        return error_at(call->arguments.items[3]->position, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                        "the size of a hopping window can be at most %d times its slide",
+                        HOP_WINDOWS_PER_ROW_MAX);
+    }
     *out = windowed.input;
     ColumnId time = windowed.time->column;
     if (windowed.time->kind != EXPR_COLUMN) {
