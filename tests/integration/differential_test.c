@@ -62,7 +62,7 @@ static const char *answer(Trial *trial, Dialect dialect, const char *text) {
         return arena_printf(trial->arena, "%s", PQcmdTuples(result));
     if (PQresultStatus(result) != PGRES_TUPLES_OK) {
         fprintf(stderr, "%s%s;\n", buf_cstring(&trial->history), sql);
-        server_print_log(trial->server);
+        child_print_log(&trial->server->child);
         cr_assert_fail("%s", PQerrorMessage(connection));
     }
     int count = PQntuples(result);
