@@ -131,6 +131,7 @@ static const char *choose(Expansion *expansion, size_t index) {
     int count = 0;
     while (rule->alternatives[count]) count++;
     if (rule->depth && expansion->depths[index] >= rule->depth) count = rule->plain;
+    CHECK(count);
     return rule->alternatives[random_below(&expansion->sql->random, count)];
 }
 
@@ -151,6 +152,7 @@ static void expand(Expansion *expansion, const char *pattern, bool has_y) {
         } else if (str_equal(name, STR("minute"))) {
             buf_printf(&expansion->text, "%d", sql->minute + (int)random_below(&sql->random, 5));
         } else if (str_equal(name, STR("relation"))) {
+            CHECK(sql->relations.count);
             RandomRelation *relation =
                 &sql->relations.items[random_below(&sql->random, sql->relations.count)];
             buf_append_str(&expansion->text, str_of(relation->name));
