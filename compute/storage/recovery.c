@@ -126,7 +126,8 @@ static Error *keep_only(Store *store, const VnodeSet *vnodes) {
     block_appender_fini(&store->tables.appender);
     for (size_t i = 0; i < DATABASE_KINDS; i++)
         TRY(database_keep_vnodes(store->databases[i], vnodes));
-    return NULL;
+    // This is no step, so opening the state's database again would bring the vnodes back.
+    return database_flush(store->databases[DATABASE_STATE]);
 }
 
 /* Makes the parcel's base the store's databases, which saves copying it. */
@@ -176,6 +177,8 @@ static Error *finish(Recovery *recovery, size_t first) {
         TRY(take_over(store, &recovery->fetched.items[i]));
     store->vnodes = recovery->vnodes;
     TRY(drop_garbage(store, recovery->request));
+    // The owners go on, and their bases let meta delete the deltas that a step would read again.
+    if (recovery->request->only_prefetch) return settle_state(store);
     return store_merge_state(store, store->state_steps.count);
 }
 

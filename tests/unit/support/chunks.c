@@ -61,9 +61,3 @@ void expect_chunk(const Chunk *chunk, const char *expected) {
     chunk_to_text(chunk, &text);
     cr_expect_str_eq(buf_cstring(&text), expected);
 }
-
-void expect_error(Error *error, const char *sqlstate) {
-    cr_expect_str_eq(error ? error->sqlstate : "no error", sqlstate, "expected %s, got: %s",
-                     sqlstate, error ? error->message : "no error");
-    error_free(error);
-}

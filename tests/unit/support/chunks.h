@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/data/chunk.h"
+#include "tests/unit/support/errors.h"
 
 #include <criterion/criterion.h>
 
@@ -17,12 +18,3 @@ Chunk *chunk_from_text(Schema schema, const char *text);
 /* Appends the rows, behind "; " if there is text already. */
 void chunk_to_text(const Chunk *chunk, Buf *out);
 void expect_chunk(const Chunk *chunk, const char *expected);
-
-/* Fails the test if the call fails. */
-#define REQUIRE(call)                                                                              \
-    do {                                                                                           \
-        Error *required_ = (call);                                                                 \
-        cr_assert_null(required_, "%s: %s", #call, required_ ? required_->message : "");           \
-    } while (0)
-/* Frees the error. */
-void expect_error(Error *error, const char *sqlstate);

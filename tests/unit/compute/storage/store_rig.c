@@ -74,26 +74,37 @@ static void on_failed(void *owner, UNUSED uint64_t generation, Error *error) {
     pthread_cond_broadcast(&rig->changed);
 }
 
-StoreRig *rig_new(size_t memory_bytes, size_t base_floor_bytes) {
+static StoreRig *make_rig(NodeId node, const char *shared_folder, size_t memory_bytes,
+                          size_t base_floor_bytes) {
     StoreRig *rig = NEW(StoreRig);
     *rig = (StoreRig){.faulty = {&faulty_kind},
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER};
     rig->folder = arena_printf(&rig->arena, "/tmp/tidemark-test-XXXXXX");
     cr_assert_not_null(mkdtemp(rig->folder));
-    REQUIRE(folder_store_open(arena_printf(&rig->arena, "%s/objects", rig->folder), &rig->objects));
+    REQUIRE(folder_store_open(arena_printf(&rig->arena, "%s/objects", shared_folder ?: rig->folder),
+                              &rig->objects));
     memset(&rig->vnodes, 0xff, sizeof rig->vnodes);
     vec_push(&rig->relations, RELATION_FIRST_USER);
     rig->config = (StoreConfig){
         .folder = arena_printf(&rig->arena, "%s/cache", rig->folder),
         .objects = &rig->faulty,
-        .node = NODE,
+        .node = node,
         .memory_bytes = memory_bytes,
         .events = {rig, on_stored, on_applied, on_base, on_failed},
         .base_floor_bytes = base_floor_bytes,
     };
     rig->store = store_new(&rig->config);
     return rig;
+}
+
+StoreRig *rig_new(size_t memory_bytes, size_t base_floor_bytes) {
+    return make_rig(NODE, NULL, memory_bytes, base_floor_bytes);
+}
+
+StoreRig *rig_new_beside(const StoreRig *first, NodeId node) {
+    return make_rig(node, first->folder, first->config.memory_bytes,
+                    first->config.base_floor_bytes);
 }
 
 void rig_free(StoreRig *rig) {
@@ -131,11 +142,22 @@ Error *rig_recover(StoreRig *rig) {
     version.epoch = rig->epoch;
     version.shards = (Pb__Shard *[]){&shard};
     version.n_shards = 1;
+    Error *error = rig_recover_to(rig, &version, rig->generation + 1, false);
+    LOCK(&rig->lock);
+    while (queue_length(&rig->stored_bases))
+        remove_all_but(rig, queue_pop(&rig->stored_bases)->checkpoint, rig->base);
+    return error;
+}
+
+Error *rig_recover_to(StoreRig *rig, Pb__Version *version, uint64_t generation,
+                      bool only_prefetch) {
+    rig->epoch = version->epoch;
     Pb__Placement placement = PB__PLACEMENT__INIT;
-    placement.generation = ++rig->generation;
+    placement.generation = rig->generation = generation;
     Pb__Recover recover = PB__RECOVER__INIT;
     recover.placement = &placement;
-    recover.version = &version;
+    recover.version = version;
+    recover.only_prefetch = only_prefetch;
     recover.relations = rig->relations.items;
     recover.n_relations = rig->relations.count;
     Error *error = store_recover(rig->store, &recover, &rig->vnodes);
@@ -143,19 +165,21 @@ Error *rig_recover(StoreRig *rig) {
     // The store reports nothing new before the next submit or commit.
     LOCK(&rig->lock);
     rig->stored.count = rig->stored.head = 0;
-    while (queue_length(&rig->stored_bases))
-        remove_all_but(rig, queue_pop(&rig->stored_bases)->checkpoint, rig->base);
     error_free(TAKE(rig->failure));
     return error;
 }
 
-Error *rig_restart(StoreRig *rig) {
+void rig_crash(StoreRig *rig) {
     store_free(rig->store);
     rig->store = store_new(&rig->config);
+}
+
+Error *rig_restart(StoreRig *rig) {
+    rig_crash(rig);
     return rig_recover(rig);
 }
 
-static Error *await_stored(StoreRig *rig, Epoch epoch) {
+Error *rig_await_stored(StoreRig *rig, Epoch epoch) {
     LOCK(&rig->lock);
     while (!queue_length(&rig->stored) || vec_last(&rig->stored)->epoch < epoch) {
         if (rig->failure) return error_copy(rig->failure);
@@ -169,7 +193,10 @@ static Error *await_stored(StoreRig *rig, Epoch epoch) {
 }
 
 Error *rig_commit(StoreRig *rig, const Pb__EpochCommitted *committed) {
-    TRY(await_stored(rig, committed->epoch));
+    return rig_await_stored(rig, committed->epoch) ?: rig_apply(rig, committed);
+}
+
+Error *rig_apply(StoreRig *rig, const Pb__EpochCommitted *committed) {
     rig->epoch = committed->epoch;
     store_commit(rig->store, committed);
     LOCK(&rig->lock);

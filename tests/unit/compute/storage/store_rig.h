@@ -37,17 +37,28 @@ typedef struct StoreRig {
 
 /* It has one relation, RELATION_FIRST_USER, and needs a rig_recover. */
 StoreRig *rig_new(size_t memory_bytes, size_t base_floor_bytes);
+/* The same for another node, over the objects of `first`, which must be freed last. */
+StoreRig *rig_new_beside(const StoreRig *first, NodeId node);
 void rig_free(StoreRig *rig);
 DEFINE_AUTO(StoreRig, rig_free)
 
 /* Starts the next generation. Reports that have not been committed are lost. */
 MUST_USE Error *rig_recover(StoreRig *rig);
-/* The same with a new store, as after a crash. */
+/* Recovers `rig->vnodes` to a version that the test has made, with `rig->relations`. Bases that
+ * were reported stay in the queue. */
+MUST_USE Error *rig_recover_to(StoreRig *rig, Pb__Version *version, uint64_t generation,
+                               bool only_prefetch);
+/* Replaces the store with one that has nothing. */
+void rig_crash(StoreRig *rig);
+/* rig_recover with a new store, as after a crash. */
 MUST_USE Error *rig_restart(StoreRig *rig);
 
 /* Commits what has been submitted up to the message's epoch, and waits until it is applied. Gives
  * the store's failure, if there is one; `rig->epoch` tells whether that came before the commit. */
 MUST_USE Error *rig_commit(StoreRig *rig, const Pb__EpochCommitted *committed);
+/* Its two halves. The first adds to `rig->deltas`. */
+MUST_USE Error *rig_await_stored(StoreRig *rig, Epoch epoch);
+MUST_USE Error *rig_apply(StoreRig *rig, const Pb__EpochCommitted *committed);
 /* Submits the writer as the next epoch, with history, and commits that. */
 MUST_USE Error *rig_write(StoreRig *rig, DeltaWriter *delta);
 
