@@ -21,7 +21,8 @@
     ROW(time_make, "Making times")                                                                 \
     ROW(time_format, "Times as text")                                                              \
     ROW(time_scan, "Times from text")                                                              \
-    ROW(time_window, "Windows")
+    ROW(time_window, "Windows")                                                                    \
+    ROW(type_name, "Names of types")
 
 #define DECLARE(name, title) extern const Function name##_functions[];
 FAMILIES(DECLARE)

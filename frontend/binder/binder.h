@@ -8,10 +8,7 @@
 #include "frontend/catalog/catalog.h"
 #include "frontend/parser/ast.h"
 #include "frontend/plan/rel.h"
-
-/* The one database and the one schema of users' relations. */
-#define DATABASE_NAME "dev"
-#define SCHEMA_NAME "public"
+#include "frontend/system/system.h"
 
 typedef struct BindContext {
     Arena *arena;
@@ -19,6 +16,7 @@ typedef struct BindContext {
     EvalContext eval;        // the session's zone, and the statement's now()
     int64_t history_horizon; // the earliest time that AS OF may name
     const char *user;
+    SessionView session;
 
     /* Only finds the types of results and parameters: no value, `now` or horizon is looked at, and
      * the plan must not be run. Each NULL in `parameter_types` is replaced by the type that the
@@ -33,7 +31,7 @@ typedef struct BindContext {
 typedef struct Reads {
     IndexVec relations;                 // the ids of users' relations, each once
     int64_t oldest_as_of, newest_as_of; // the past times that it reads at, or 0
-    bool uses_now;                      // its result depends on `eval.now`
+    bool uses_now;                      // its result depends on `eval.now`, or on a current catalog
 } Reads;
 
 typedef struct BoundQuery {

@@ -49,6 +49,7 @@ typedef struct Binder {
     const OuterScope *outer;
     const struct WithScope *with;
     Expr *placeholders; // when describing, what stands for each parameter of unknown type
+    ClassVec classes;   // listed when first needed
     int depth;
     size_t parts;
 } Binder;
@@ -120,6 +121,9 @@ MUST_USE Error *bind_condition(Binder *binder, const Clause *clause, const Ast *
 /* The same for an operand that the result holds `uses` times. */
 MUST_USE Error *bind_shared(Binder *binder, const Clause *clause, const Ast *ast, size_t uses,
                             Expr **out);
+/* Its second half, for a value that was bound from when `parts` was `parts_before`. */
+MUST_USE Error *binder_repeat(Binder *binder, const Expr *value, size_t parts_before, size_t uses,
+                              int position);
 /* resolve_call, which here also infers the types of parameters. */
 MUST_USE Error *build_call(Binder *binder, int position, const char *name, ExprVec arguments,
                            Expr **out);
@@ -133,6 +137,9 @@ static inline ExprVec exprs_of(Binder *binder, Expr *const *exprs, size_t count)
 Expr *build_junction(Binder *binder, ExprKind kind, ExprVec conditions);
 /* Replaces an expression without columns by its value; when describing, perhaps by NULL. */
 MUST_USE Error *evaluate(Binder *binder, const char *clause, int position, Expr **value);
+/* The same for an argument of `function`, which may turn out to read columns. That is refused. */
+MUST_USE Error *evaluate_without_columns(Binder *binder, const char *function, int position,
+                                         Expr **value);
 
 /* --- coercion.c --- */
 
@@ -169,6 +176,20 @@ void infer_parameter(Binder *binder, const Expr *value, const Type *type);
 MUST_USE Error *bind_call(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 /* Fails if a call of something that is no aggregate has DISTINCT, FILTER or the like. */
 MUST_USE Error *check_plain_call(const Ast *ast);
+MAKES_ERROR Error *error_argument_count(const Ast *call);
+Expr *text_constant(Binder *binder, const char *text);
+
+/* --- system_functions.c --- */
+
+/* Leaves `out` NULL if the call is of no such function. */
+MUST_USE Error *bind_system_function(Binder *binder, const Clause *clause, const Ast *ast,
+                                     Expr **out);
+/* regclass is no type of its own. A cast to it, or to_regclass(), gives the relation's name, but
+ * its oid where it is compared, cast to a number or given to a system function. */
+bool is_regclass(const Ast *ast);
+MUST_USE Error *bind_regclass(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
+/* bind_expr for the places where a regclass is an oid. */
+MUST_USE Error *bind_compared(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 
 /* --- grouping.c --- */
 
@@ -261,9 +282,8 @@ MUST_USE Error *bind_relation_argument(const Ast *call, QualifiedName *out);
 MUST_USE Error *bind_tumble(Binder *binder, const Ast *call, Input *out);
 MUST_USE Error *bind_hop(Binder *binder, const Ast *call, Input *out);
 MUST_USE Error *bind_late_rows(Binder *binder, const Ast *call, Input *out);
-/* Leaves `out->rel` NULL if the name is outside the system's schemas. */
+/* Leaves `out->rel` NULL if the name is for a user's relation. */
 MUST_USE Error *bind_system_relation(Binder *binder, const QualifiedName *name, Input *out);
-bool is_system_schema(const char *schema);
 
 /* --- columns.c --- */
 

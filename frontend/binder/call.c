@@ -12,7 +12,7 @@ struct SpecialFunction {
     const char *text;   // of the constant ones; NULL for the user's name
 };
 
-static Expr *text_constant(Binder *binder, const char *text) {
+Expr *text_constant(Binder *binder, const char *text) {
     Str value = str_of(text);
     return expr_constant(binder->arena, &type_varchar, &value);
 }
@@ -107,7 +107,6 @@ static const char *const unsupported_functions[] = {
     "bit_xor",
     "bool_and",
     "bool_or",
-    "current_setting",
     "current_time",
     "every",
     "first_value",
@@ -144,14 +143,18 @@ Error *check_plain_call(const Ast *ast) {
                     "%s specified, but %s is not an aggregate function", extra, ast->text);
 }
 
+Error *error_argument_count(const Ast *call) {
+    return error_at(call->position, SQLSTATE_UNDEFINED_FUNCTION,
+                    "function %s does not take %zu argument%s", call->text, call->arguments.count,
+                    call->arguments.count == 1 ? "" : "s");
+}
+
 static Error *bind_special(Binder *binder, const Clause *clause, const Ast *ast,
                            const SpecialFunction *function, Expr **out) {
     int count = (int)ast->arguments.count;
     if (function->argument_count < 0 ? count > 0 : count == function->argument_count)
         return function->bind(binder, clause, ast, function, out);
-    return error_at(ast->position, SQLSTATE_UNDEFINED_FUNCTION,
-                    "function %s does not take %d argument%s", ast->text, count,
-                    count == 1 ? "" : "s");
+    return error_argument_count(ast);
 }
 
 static Error *bind_series_in_select(Binder *binder, const Clause *clause, const Ast *ast,
@@ -183,6 +186,8 @@ static Error *bind_scalar_call(Binder *binder, const Clause *clause, const Ast *
     for (size_t i = 0; i < COUNT_OF(special_functions); i++)
         if (names_equal(name, special_functions[i].name))
             return bind_special(binder, clause, ast, &special_functions[i], out);
+    TRY(bind_system_function(binder, clause, ast, out));
+    if (*out) return NULL;
     if (names_equal(name, "generate_series") || names_equal(name, "range"))
         return bind_series_in_select(binder, clause, ast, out);
     // date(ts) is a cast.

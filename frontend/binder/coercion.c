@@ -9,21 +9,12 @@ enum { NUMERIC_PRECISION_MAX = 1000, REAL_BITS = 24, DOUBLE_BITS = 53, TIME_DIGI
 
 static Error *unknown_type(const AstType *ast) {
     static const char *const elsewhere[] = {
-        "bigserial",   "bit",
-        "bit varying", "bpchar",
-        "char",        "character",
-        "cidr",        "inet",
-        "json",        "jsonb",
-        "macaddr",     "money",
-        "name",        "oid",
-        "point",       "regclass",
-        "regproc",     "regtype",
-        "rw_int256",   "serial",
-        "smallserial", "time with time zone",
-        "timetz",      "tsvector",
-        "uuid",        "variant",
-        "vector",      "xml",
-        NULL,
+        "bigserial", "bit",       "bit varying", "bpchar",      "char",
+        "character", "cidr",      "inet",        "json",        "jsonb",
+        "macaddr",   "money",     "point",       "regclass",    "regproc",
+        "regtype",   "rw_int256", "serial",      "smallserial", "time with time zone",
+        "timetz",    "tsvector",  "uuid",        "variant",     "vector",
+        "xml",       NULL,
     };
     if (name_is_among(ast->name, elsewhere))
         return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",
@@ -73,7 +64,7 @@ Error *bind_type(const AstType *ast, DeclaredType *out) {
     if (ast->unit)
         return error_unsupported(ast->position,
                                  "an interval qualifier on anything but a quoted constant");
-    *out = (DeclaredType){type_by_name(ast->name)};
+    *out = (DeclaredType){names_equal(ast->name, "oid") ? &type_integer : type_by_name(ast->name)};
     if (!out->type) return unknown_type(ast);
     return ast->modifiers.count ? bind_modifiers(ast, out) : NULL;
 }
@@ -206,6 +197,7 @@ Error *bind_for_column(Binder *binder, const Clause *clause, const Ast *ast,
 
 Error *bind_cast(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     const Ast *operand = ast->arguments.items[0];
+    if (is_regclass(ast)) return bind_regclass(binder, clause, ast, out);
     if (ast->type->unit && operand->kind == AST_STRING) {
         Interval interval;
         TRY(error_locate(interval_parse_in_unit(str_of(operand->text), ast->type->unit, &interval),
@@ -215,7 +207,10 @@ Error *bind_cast(Binder *binder, const Clause *clause, const Ast *ast, Expr **ou
     }
     DeclaredType declared;
     TRY(bind_type(ast->type, &declared));
-    TRY(bind_towards(binder, clause, operand, declared.type, out));
+    if (is_regclass(operand) && declared.type != &type_varchar)
+        TRY(bind_compared(binder, clause, operand, out));
+    else
+        TRY(bind_towards(binder, clause, operand, declared.type, out));
     TRY(coerce(binder, (*out)->type ? ast->position : operand->position, declared.type,
                CAST_EXPLICIT, out));
     return fit_to_type(binder, declared, out);

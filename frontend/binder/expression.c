@@ -30,11 +30,24 @@ Error *evaluate(Binder *binder, const char *clause, int position, Expr **value) 
                         position);
 }
 
-Error *bind_exprs(Binder *binder, const Clause *clause, AstVec asts, ExprVec *out) {
+Error *evaluate_without_columns(Binder *binder, const char *function, int position, Expr **value) {
+    IndexVec columns = {0};
+    expr_list_columns(binder->arena, *value, &columns);
+    if (!columns.count) return evaluate(binder, function, position, value);
+    return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                    "%s of a name that is not constant is not supported", function);
+}
+
+static Error *bind_each(Binder *binder, const Clause *clause, AstVec asts, typeof(bind_expr) *bind,
+                        ExprVec *out) {
     *out = (ExprVec){ARENA_ARRAY(binder->arena, Expr *, asts.count), asts.count, asts.count};
     for (size_t i = 0; i < asts.count; i++)
-        TRY(bind_expr(binder, clause, asts.items[i], &out->items[i]));
+        TRY(bind(binder, clause, asts.items[i], &out->items[i]));
     return NULL;
+}
+
+Error *bind_exprs(Binder *binder, const Clause *clause, AstVec asts, ExprVec *out) {
+    return bind_each(binder, clause, asts, bind_expr, out);
 }
 
 static Error *bind_boolean_argument(Binder *binder, const Clause *clause, const char *of,
@@ -54,11 +67,16 @@ Error *bind_condition(Binder *binder, const Clause *clause, const Ast *ast, Expr
 Error *bind_shared(Binder *binder, const Clause *clause, const Ast *ast, size_t uses, Expr **out) {
     size_t parts_before = binder->parts;
     TRY(bind_expr(binder, clause, ast, out));
-    if (uses > 1 && expr_has_flag(*out, FUNCTION_VOLATILE)) {
-        return error_hint(error_unsupported(ast->position, "a volatile function in this place"),
+    return binder_repeat(binder, *out, parts_before, uses, ast->position);
+}
+
+Error *binder_repeat(Binder *binder, const Expr *value, size_t parts_before, size_t uses,
+                     int position) {
+    if (uses > 1 && expr_has_flag(value, FUNCTION_VOLATILE)) {
+        return error_hint(error_unsupported(position, "a volatile function in this place"),
                           "Compute the value in a subquery, so that it is worked out once.");
     }
-    return binder_grow(binder, (binder->parts - parts_before) * (uses - 1), ast->position);
+    return binder_grow(binder, (binder->parts - parts_before) * (uses - 1), position);
 }
 
 static Error *bind_literal(Binder *binder, UNUSED const Clause *clause, const Ast *ast,
@@ -100,7 +118,10 @@ static Error *bind_operator(Binder *binder, const Clause *clause, const Ast *ast
         TRY(bind_boolean_argument(binder, clause, "NOT", ast->arguments.items[0], &condition));
         operands = EXPRS(binder, condition);
     } else {
-        TRY(bind_exprs(binder, clause, ast->arguments, &operands));
+        static const char *const comparisons[] = {
+            "=", "<>", "<", "<=", ">", ">=", "is_distinct_from", "is_not_distinct_from", NULL};
+        TRY(bind_each(binder, clause, ast->arguments,
+                      name_is_among(name, comparisons) ? bind_compared : bind_expr, &operands));
     }
     return build_call(binder, ast->position, name, operands, out);
 }
@@ -172,7 +193,7 @@ static Error *bind_between(Binder *binder, const Clause *clause, const Ast *ast,
 
 static Error *bind_in(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     ExprVec arguments;
-    TRY(bind_exprs(binder, clause, ast->arguments, &arguments));
+    TRY(bind_each(binder, clause, ast->arguments, bind_compared, &arguments));
     if (arguments.count == 2) return build_call(binder, ast->position, "=", arguments, out);
     TRY(coerce_alike(binder, ast->position, "IN", arguments));
     return build_call(binder, ast->position, "in", arguments, out);

@@ -1,12 +1,6 @@
-/* What the system itself keeps for users to read: a row of `system_relations` for each. */
+/* What the system itself keeps for users to read: its logs, and the catalogs of frontend/system. */
 #include "common/table_spec.h"
 #include "frontend/binder/binding.h"
-
-bool is_system_schema(const char *schema) {
-    static const char *const schemas[] = {"tidemark", "pg_catalog", "information_schema",
-                                          "rw_catalog", NULL};
-    return schema && name_is_among(schema, schemas);
-}
 
 /* Each job that reads a source logs what it meets, so this keeps one of the rows that are the same
  * in the scope's columns and in `identity`. The columns that `is_clock` marks differ between jobs;
@@ -102,33 +96,49 @@ static Error *bind_errors(Binder *binder, Input *out) {
     return NULL;
 }
 
-static const struct {
-    const char *schema, *name;
-    Error *(*bind)(Binder *binder, Input *out);
-} system_relations[] = {
-    {"tidemark", "rejected_rows", bind_rejected_rows},
-    {"tidemark", "errors", bind_errors},
-};
-
-Error *bind_system_relation(Binder *binder, const QualifiedName *name, Input *out) {
-    *out = (Input){0};
-    if (!is_system_schema(name->schema)) return NULL;
-    TRY(check_user_schema(
-        &(QualifiedName){.database = name->database, .position = name->position}));
-    for (size_t i = 0; i < COUNT_OF(system_relations); i++) {
-        if (!names_equal(name->schema, system_relations[i].schema) ||
-            !names_equal(name->name, system_relations[i].name))
-            continue;
-        TRY(check_one_off(binder, name->position, name->name));
-        TRY(system_relations[i].bind(binder, out));
-        return scope_rename(binder, &out->scope, name->name, (AstNameVec){0});
+static Error *bind_catalog(Binder *binder, const SystemRelation *relation, Input *out) {
+    const BindContext *context = binder->context;
+    Schema schema = system_relation_schema(binder->arena, relation);
+    const char **names = ARENA_ARRAY(binder->arena, const char *, schema.width);
+    for (size_t i = 0; i < schema.width; i++) names[i] = relation->columns[i].name;
+    size_t first = binder->held->count;
+    if (!context->describes)
+        system_relation_read(relation, context->catalog, &context->session, binder->held);
+    ChunkVec chunks = {0};
+    for (size_t i = first; i < binder->held->count; i++) {
+        arena_push(binder->arena, &chunks, binder->held->items[i]);
+        TRY(binder_grow(binder, vec_last(&chunks)->rows, 0));
     }
+    *out = input_of_rel(binder, rel_values(binder->plan, schema, names, chunks));
+    return NULL;
+}
+
+static Error *missing_relation(const QualifiedName *name) {
     if (names_equal(name->schema, "tidemark")) {
         return error_hint(error_at(name->position, SQLSTATE_UNDEFINED_TABLE,
                                    "relation \"%s\" does not exist", name->name),
                           "The system's relations are tidemark.rejected_rows and tidemark.errors.");
     }
     return error_hint(error_at(name->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                               "system catalog %s.%s is not supported", name->schema, name->name),
-                      "Use SHOW TABLES, SHOW MATERIALIZED VIEWS or DESCRIBE.");
+                               "system catalog %s is not supported", name->name),
+                      "pg_views lists those that there are.");
+}
+
+Error *bind_system_relation(Binder *binder, const QualifiedName *name, Input *out) {
+    *out = (Input){0};
+    const Catalog *catalog = binder->context->catalog;
+    const SystemRelation *relation = system_relation_find(catalog, name->schema, name->name);
+    bool is_postgresql_name =
+        !name->schema && strncmp(name->name, "pg_", 3) == 0 && !catalog_find(catalog, name->name);
+    if (!relation && !is_postgresql_name && !is_system_schema(name->schema)) return NULL;
+    TRY(check_user_schema(
+        &(QualifiedName){.database = name->database, .position = name->position}));
+    if (!relation) return missing_relation(name);
+    TRY(check_one_off(binder, name->position, name->name));
+    if (!names_equal(name->schema, "tidemark"))
+        TRY(bind_catalog(binder, relation, out));
+    else
+        TRY(names_equal(name->name, "errors") ? bind_errors(binder, out)
+                                              : bind_rejected_rows(binder, out));
+    return scope_rename(binder, &out->scope, name->name, (AstNameVec){0});
 }

@@ -219,3 +219,15 @@ Error *parse_sql(Arena *arena, Str text, StatementVec *out) {
     *out = statements;
     return NULL;
 }
+
+Error *parse_relation_name(Arena *arena, Str text, QualifiedName *out) {
+    AUTO(vec_fini) TokenVec tokens = {0};
+    TRY(lex_sql(arena, text, &tokens));
+    // Nothing but a name can stand here, so no word is reserved.
+    VEC_EACH (token, &tokens)
+        if (token->kind == TOKEN_WORD) token->kind = TOKEN_QUOTED_NAME;
+    Parser parser = {.arena = arena, .text = text, .tokens = tokens};
+    *out = parse_qualified_name(&parser);
+    if (peek(&parser)->kind != TOKEN_END) fail_syntax(&parser, NULL);
+    return parser.error;
+}

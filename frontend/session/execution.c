@@ -11,6 +11,27 @@ Error *session_snapshot(Session *session, Snapshot **out) {
     return NULL;
 }
 
+const char *session_variable(const Session *session, VariableId id) {
+    if (id == VARIABLE_READ_ONLY) return session_is_read_only(session) ? "on" : "off";
+    return variables_get(&session->variables, id);
+}
+
+static bool setting_at(const void *owner, size_t index, SessionSetting *out) {
+    const Session *session = owner;
+    const Variable *variable = &variable_registry[index];
+    if (!variable->name) return false;
+    *out = (SessionSetting){variable->name, session_variable(session, index), variable->initial,
+                            variables_get(&session->defaults, index), variable->doc};
+    return true;
+}
+
+static Error *find_setting(const char *name, size_t *index) {
+    VariableId id;
+    TRY(variable_find(name, &id));
+    *index = id;
+    return NULL;
+}
+
 BindContext execution_bind_context(const Execution *execution, Arena *arena,
                                    const Snapshot *snapshot) {
     return (BindContext){
@@ -19,6 +40,8 @@ BindContext execution_bind_context(const Execution *execution, Arena *arena,
         .eval = {.zone = variables_zone(&execution->session->variables), .now = snapshot->now},
         .history_horizon = snapshot->history_horizon,
         .user = USER_NAME,
+        .session = {execution->session, execution->session->client.backend_pid, setting_at,
+                    find_setting},
         .parameter_count = execution->parameters.count,
         .parameter_values = execution->parameters.items,
     };

@@ -56,6 +56,8 @@ MUST_USE Error *session_snapshot(Session *session, Snapshot **out);
 BindContext execution_bind_context(const Execution *execution, Arena *arena,
                                    const Snapshot *snapshot);
 bool session_is_read_only(const Session *session);
+/* As SHOW gives it. */
+const char *session_variable(const Session *session, VariableId id);
 
 /* Sends a request that changes something and waits for the outcome, which no cancel prevents. */
 MUST_USE Error *session_tell_meta(Session *session, Pb__Envelope request, Message **reply);

@@ -8,9 +8,6 @@
 #include "frontend/session/result.h"
 #include "frontend/session/variables.h"
 
-/* The one user. */
-#define USER_NAME "root"
-
 typedef enum Severity { SEVERITY_NOTICE, SEVERITY_WARNING } Severity;
 
 /* What a session needs from the protocol that it serves. Only the calls for COPY may wait. */
@@ -23,6 +20,7 @@ typedef struct SessionClient {
     Error *(*begin_copy)(void *owner, const CopyFormat *format, size_t width);
     /* Sets `data`, which is valid until the next wait, or `is_done`, or neither. */
     Error *(*read_copy)(void *owner, Str *data, bool *is_done);
+    uint32_t backend_pid; // the number that its cancel requests name
 } SessionClient;
 
 typedef enum BlockState { BLOCK_NONE, BLOCK_OPEN, BLOCK_FAILED } BlockState;

@@ -36,20 +36,15 @@ static Error *add_row(const Listing *listing, const char *const *values) {
 }
 #define ADD_ROW(listing, ...) add_row(listing, (const char *[]){__VA_ARGS__})
 
-static const char *variable_value(const Session *session, VariableId id) {
-    if (id == VARIABLE_READ_ONLY) return session_is_read_only(session) ? "on" : "off";
-    return variables_get(&session->variables, id);
-}
-
 static Error *list_variable(const Listing *listing) {
     VariableId id;
     TRY(variable_find(listing->show->variable.text, &id));
-    return ADD_ROW(listing, variable_value(listing->session, id));
+    return ADD_ROW(listing, session_variable(listing->session, id));
 }
 
 static Error *list_variables(const Listing *listing) {
     for (VariableId id = 0; variable_registry[id].name; id++)
-        TRY(ADD_ROW(listing, variable_registry[id].name, variable_value(listing->session, id),
+        TRY(ADD_ROW(listing, variable_registry[id].name, session_variable(listing->session, id),
                     variable_registry[id].doc));
     return NULL;
 }

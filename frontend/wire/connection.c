@@ -197,8 +197,9 @@ Connection *connection_open(WireServer *server, Cluster *cluster, int descriptor
     connection->portals = MAP_OF(Portal *);
     task_init(&connection->task, &cluster->scheduler, run, bury, connection);
     client_socket_init(&connection->socket, descriptor, &connection->task);
-    session_init(&connection->session, cluster, &connection->task,
-                 (SessionClient){connection, notify, deallocate, copy_in_begin, copy_in_read});
+    session_init(
+        &connection->session, cluster, &connection->task,
+        (SessionClient){connection, notify, deallocate, copy_in_begin, copy_in_read, key.number});
     task_wake(&connection->task);
     return connection;
 }
