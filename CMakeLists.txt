@@ -22,7 +22,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET
                   libprotobuf-c libevent_core libevent_extra icu-i18n icu-uc liblz4 libxxhash
-                  libcurl libcrypto jansson expat)
+                  libcurl libcrypto jansson expat libpcre2-8)
 # Without pkg-config, which would list each of the C++ libraries behind them.
 find_library(GRPC grpc REQUIRED)
 find_library(GPR gpr REQUIRED)

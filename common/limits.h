@@ -21,6 +21,11 @@ enum {
     JOIN_INFERENCE_TERMS_MAX = 256,
     /* Rows store 32-bit offsets, and one must fit in memory several times. */
     VALUE_BYTES_MAX = 256 << 20,
+    /* A search by backtracking can take exponential time. This many steps take a fraction of a
+     * second; a long text gets some more for each byte. */
+    REGEX_STEPS_MAX = 20 << 20,
+    /* What one search may remember to go back to. */
+    REGEX_STACK_BYTES_MAX = 64 << 20,
     /* Of one CSV record: the width of the widest spreadsheet. */
     CSV_CELLS_MAX = 16384,
     /* A line of JSON or CSV is held whole, and so is all that a stray quote may seem to enclose. */

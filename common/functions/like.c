@@ -34,9 +34,7 @@ static Str skip_to_candidate(Str text, Str pattern, Str escape) {
 /* After a mismatch only the latest % need take more, so the time is at most the product of the
  * lengths. */
 static Error *like_escaped(CALL, Str text, Str pattern, Str escape, bool *out) {
-    if (escape.length && first_character(escape).length != escape.length)
-        return error_new(SQLSTATE_INVALID_ESCAPE_SEQUENCE,
-                         "an escape must be empty or one character");
+    TRY(check_escape(escape));
     Str retry_text = {0}, retry_pattern = {0};
     while (text.length) {
         if (take_percent(&pattern, escape)) {

@@ -16,6 +16,7 @@
     ROW(string, "Strings")                                                                         \
     ROW(string_code, "Characters and bytes")                                                       \
     ROW(like, "Patterns")                                                                          \
+    ROW(regexp, "Regular expressions")                                                             \
     ROW(time_arithmetic, "Arithmetic on times")                                                    \
     ROW(time_field, "Parts of times")                                                              \
     ROW(time_make, "Making times")                                                                 \

@@ -168,6 +168,8 @@ const Function string_code_functions[] = {
     {"substr", "(bytea, integer) -> bytea", slice_bytes_kernel, 0,
      "From a position, counted from 1, for so many bytes."},
     {"substr", "(bytea, integer, integer) -> bytea", slice_bytes_kernel},
+    {"substring", "(bytea, integer) -> bytea", slice_bytes_kernel, 0, "The same as `substr`."},
+    {"substring", "(bytea, integer, integer) -> bytea", slice_bytes_kernel},
     {"reverse", "(bytea) -> bytea", reverse_bytes_kernel, 0, "With the bytes in reverse order."},
     {"convert_from", "(bytea, varchar) -> varchar", convert_kernel, 0, "The text of UTF-8 bytes."},
     {"convert_to", "(varchar, varchar) -> bytea", convert_kernel, 0, "The UTF-8 bytes of a text."},

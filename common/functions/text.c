@@ -91,3 +91,8 @@ void append_as_text(Buf *out, const Type *type, const void *value, const TimeZon
 Error *error_negative_length(void) {
     return error_new(SQLSTATE_SUBSTRING_ERROR, "negative substring length not allowed");
 }
+
+Error *check_escape(Str escape) {
+    if (!escape.length || first_character(escape).length == escape.length) return NULL;
+    return error_new(SQLSTATE_INVALID_ESCAPE_SEQUENCE, "an escape must be empty or one character");
+}

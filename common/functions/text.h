@@ -27,4 +27,7 @@ void append_upper(Buf *out, Str text);
 /* Appends the value as a cast to varchar gives it. */
 void append_as_text(Buf *out, const Type *type, const void *value, const TimeZone *zone);
 
+/* Of what follows ESCAPE in a pattern match. */
+MUST_USE Error *check_escape(Str escape);
+
 MAKES_ERROR Error *error_negative_length(void);

@@ -28,6 +28,12 @@ static inline bool take_byte(Str *rest, char byte) {
     return true;
 }
 
+static inline bool take_prefix(Str *rest, Str prefix) {
+    if (!str_equal((Str){rest->data, MIN(rest->length, prefix.length)}, prefix)) return false;
+    *rest = str_skip(*rest, prefix.length);
+    return true;
+}
+
 /* Takes an optional sign, and returns whether it was a minus. */
 static inline bool take_sign(Str *rest) {
     if (take_byte(rest, '-')) return true;

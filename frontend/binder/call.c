@@ -173,7 +173,6 @@ static Error *bind_series_in_select(Binder *binder, const Clause *clause, const 
 
 /* The registry knows these by the names that their special syntax stands for. */
 static const char *registered_name(const char *name) {
-    if (names_equal(name, "substring")) return "substr";
     return names_equal(name, "trim") ? "btrim" : name;
 }
 

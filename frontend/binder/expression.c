@@ -109,7 +109,6 @@ static Error *bind_operator(Binder *binder, const Clause *clause, const Ast *ast
     static const char *const prefix_functions[][2] = {
         {"@", "abs"}, {"|/", "sqrt"}, {"||/", "cbrt"}};
     const char *name = ast->text;
-    if (names_equal(name, "similar_to")) return error_unsupported(ast->position, "SIMILAR TO");
     for (size_t i = 0; ast->arguments.count == 1 && i < COUNT_OF(prefix_functions); i++)
         if (names_equal(name, prefix_functions[i][0])) name = prefix_functions[i][1];
     ExprVec operands;

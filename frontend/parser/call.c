@@ -67,10 +67,15 @@ static void parse_position(Parser *parser, Ast *call) {
     ast_add(parser, call, parse_expression(parser));
 }
 
-/* text [FROM start] [FOR length], in either order */
+/* text [FROM start] [FOR length], in either order; or text SIMILAR pattern ESCAPE escape */
 static void parse_substring(Parser *parser, Ast *call) {
     ast_add(parser, call, parse_expression(parser));
-    REFUSE(parser, "SUBSTRING with ", "similar");
+    if (match(parser, "similar")) {
+        ast_add(parser, call, parse_expression(parser));
+        expect(parser, "escape");
+        ast_add(parser, call, parse_expression(parser));
+        return;
+    }
     Ast *start = match(parser, "from") ? parse_expression(parser) : NULL;
     Ast *length = match(parser, "for") ? parse_expression(parser) : NULL;
     if (length && !start)
