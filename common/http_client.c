@@ -94,6 +94,7 @@ Error *http_fetch(HttpClient *client, const HttpRequest *request, HttpResponse *
     char reason[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, reason);
     curl_easy_setopt(handle, CURLOPT_URL, request->url);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
@@ -104,6 +105,8 @@ Error *http_fetch(HttpClient *client, const HttpRequest *request, HttpResponse *
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)STALL_SEC_MAX);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, write_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &out->body);
+    if (request->is_direct) curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    if (request->ca_file) curl_easy_setopt(handle, CURLOPT_CAINFO, request->ca_file);
     if (request->signing) {
         curl_easy_setopt(handle, CURLOPT_AWS_SIGV4, request->signing);
         curl_easy_setopt(handle, CURLOPT_USERNAME, request->access_key);
@@ -111,11 +114,8 @@ Error *http_fetch(HttpClient *client, const HttpRequest *request, HttpResponse *
     }
 
     CURLcode code = curl_easy_perform(handle);
-    long sent_bytes = 0;
     struct curl_header *etag;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &out->status);
-    curl_easy_getinfo(handle, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    out->was_sent = sent_bytes > 0;
     bool has_etag = curl_easy_header(handle, "ETag", 0, CURLH_HEADER, -1, &etag) == CURLHE_OK;
     snprintf(out->etag, sizeof out->etag, "%s", has_etag ? etag->value : "");
     return_handle(client, handle);

@@ -14,7 +14,9 @@ typedef struct HttpRequest {
     const char *headers[4]; // "Name: value", or NULL
     const Str *body;        // its parts
     size_t body_parts;
-    long timeout_ms; // for all of it; if 0, it fails only when nothing moves for a while
+    long timeout_ms;     // for all of it; if 0, it fails only when nothing moves for a while
+    bool is_direct;      // whatever proxy the environment names
+    const char *ca_file; // the certificates to trust; NULL for the system's
     /* To sign for AWS: "aws:amz:<region>:<service>" and the keys. */
     const char *signing, *access_key, *secret_key;
 } HttpRequest;
@@ -23,7 +25,6 @@ typedef struct HttpResponse {
     long status;
     Buf body;
     char etag[128];
-    bool was_sent; // after a failure: the server may have got the request
 } HttpResponse;
 
 /* Any status is a success. A failure is SQLSTATE_CONNECTION_FAILURE. */

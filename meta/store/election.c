@@ -11,6 +11,8 @@ enum {
     /* The term ends this much before the lease can, for clocks that run at different rates. */
     LEASE_MARGIN_US = 200000,
     ROUND_US = 200000,
+    /* After its term a node lets the others stand first, for the trouble may be its own. */
+    ABSTENTION_US = 1000000,
     CALL_TIMEOUT_MS = 700,
     COMPACTION_INTERVAL_US = 30000000,
 };
@@ -23,7 +25,7 @@ struct Election {
     pthread_t thread;
 
     /* The thread's. */
-    int64_t lease;
+    int64_t lease, abstains_until_us;
     int64_t compaction_us, old_revision; // the revision at that time
 
     pthread_mutex_t lock; // guards the rest
@@ -130,7 +132,9 @@ static Error *campaign(Election *election) {
     AUTO(json_decref) json_t *seen = NULL;
     // Only reads, as a rule, so that an idle cluster writes nothing to etcd's disk.
     TRY(call(election, "kv/txn", json_pack("{s:O}", "success", reads), &seen));
-    if (!etcd_get_pairs(seen, 0)) {
+    bool abstains =
+        renewed_us < election->abstains_until_us && json_array_size(etcd_get_pairs(seen, 1)) > 1;
+    if (!etcd_get_pairs(seen, 0) && !abstains) {
         TRY(call(election, "kv/txn",
                  json_pack("{s:[o], s:[{s:o}]}", "compare", election_fence(0), "success",
                            "request_put", leased_put(election, leader_key())),
@@ -142,8 +146,10 @@ static Error *campaign(Election *election) {
     int64_t term = etcd_get_number(leader, "lease") == election->lease
                        ? etcd_get_number(leader, "create_revision")
                        : 0;
-    if (note_outcome(election, term, renewed_us, etcd_get_pairs(seen, 1)))
+    if (note_outcome(election, term, renewed_us, etcd_get_pairs(seen, 1))) {
+        election->abstains_until_us = clock_steady_us() + ABSTENTION_US;
         return call(election, "lease/revoke", lease_request(election), NULL);
+    }
     AUTO(arena_fini) Arena arena = {0};
     if (term) {
         compact(election, etcd_get_number(json_object_get(seen, "header"), "revision"));

@@ -37,7 +37,8 @@ static Error *call_at(Etcd *etcd, const char *base, const char *method, Str body
                       json_t **out) {
     AUTO(mem_free) char *url = mem_printf("%s/v3/%s", base, method);
     AUTO(http_response_fini) HttpResponse response = {0};
-    TRY(http_fetch(etcd->http, &(HttpRequest){"POST", url, .body = &body, 1, timeout_ms},
+    TRY(http_fetch(etcd->http,
+                   &(HttpRequest){"POST", url, .body = &body, 1, timeout_ms, .is_direct = true},
                    &response));
     AUTO(json_decref)
     json_t *answer =
@@ -46,8 +47,11 @@ static Error *call_at(Etcd *etcd, const char *base, const char *method, Str body
         *out = TAKE(answer);
         return NULL;
     }
+    // A call that streams, as a keep-alive does, has its error one level down.
+    const json_t *failure = json_object_get(answer, "error");
     const char *message =
-        json_string_value(json_object_get(answer, "error")) ?: "an answer that is not etcd's";
+        json_string_value(json_object_get(json_is_object(failure) ? failure : answer, "message"))
+            ?: "an answer that is not etcd's";
     bool is_too_large = strstr(message, "too large") || strstr(message, "larger than max");
     return error_new(is_too_large ? SQLSTATE_PROGRAM_LIMIT_EXCEEDED : SQLSTATE_CONNECTION_FAILURE,
                      "%s", message);

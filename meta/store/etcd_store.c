@@ -13,6 +13,9 @@
 
 enum {
     BATCH_CHANGES_MAX = 100, // etcd's default limit is 128 operations
+    /* Far below etcd's 1.5 MB: an intent that it has taken must never make a batch that it refuses.
+     * A larger change goes alone, which takes less room than the intent did. */
+    BATCH_BYTES_MAX = 512 << 10,
     CALL_TIMEOUT_MS = 5000,
 };
 
@@ -63,15 +66,25 @@ static json_t *operations_of(const MetaChange *changes, size_t count) {
     return operations;
 }
 
+static size_t read_batch(Reader *intent, MetaChange batch[static BATCH_CHANGES_MAX]) {
+    size_t count = 0;
+    for (size_t bytes = 0; count < BATCH_CHANGES_MAX && intent->rest.length && !intent->overrun;
+         count++) {
+        Reader next = *intent;
+        batch[count].key = read_sized(&next);
+        batch[count].value = read_sized(&next);
+        batch[count].deletes = READ(uint8_t, &next);
+        bytes += intent->rest.length - next.rest.length;
+        if (count && bytes > BATCH_BYTES_MAX) break;
+        *intent = next;
+    }
+    return count;
+}
+
 static Error *carry_out(EtcdStore *store, Str intent) {
     for (Reader reader = {intent}; reader.rest.length;) {
         MetaChange batch[BATCH_CHANGES_MAX];
-        size_t count = 0;
-        for (; count < BATCH_CHANGES_MAX && reader.rest.length; count++) {
-            batch[count].key = read_sized(&reader);
-            batch[count].value = read_sized(&reader);
-            batch[count].deletes = READ(uint8_t, &reader);
-        }
+        size_t count = read_batch(&reader, batch);
         if (reader.overrun)
             return error_new(SQLSTATE_DATA_CORRUPTED, "the pending transaction in etcd is damaged");
         TRY(write_fenced(store, operations_of(batch, count)));
