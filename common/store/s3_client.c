@@ -10,21 +10,23 @@
 #include <unistd.h>
 
 enum {
-    ATTEMPTS = 6,
     FIRST_PAUSE_US = 50000, // and then twice as long each time
-    RETRY_US_MAX = 10000000,
+    PAUSE_US_MAX = 800000,
     RENEWAL_LEAD_US = 300000000,
+    /* Requests wait while keys are renewed, so an STS that is down is not asked for each one. */
+    RENEWAL_TIMEOUT_MS = 5000,
+    RENEWAL_PAUSE_US = 30000000,
 };
 
 typedef struct Credentials {
     const char *access_key, *secret_key, *session_token;
-    int64_t expires_us;
+    int64_t expires_us, renewal_us;
 } Credentials;
 
 struct S3Client {
     HttpClient *http;
     Arena arena;
-    const char *bucket, *url, *signing, *sts_url;
+    const char *bucket, *url, *signing, *sts_url, *ca_file;
     const char *role, *token_file; // for a web identity
 
     pthread_mutex_t lock; // guards these
@@ -43,7 +45,7 @@ static const char *endpoint(const char *specific) {
 
 Error *s3_client_new(const char *bucket, S3Client **out) {
     Credentials keys = {variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
-                        variable("AWS_SESSION_TOKEN"), INT64_MAX};
+                        variable("AWS_SESSION_TOKEN"), INT64_MAX, INT64_MAX};
     const char *role = variable("AWS_ROLE_ARN"),
                *token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE");
     bool has_keys = keys.access_key && keys.secret_key;
@@ -56,6 +58,7 @@ Error *s3_client_new(const char *bucket, S3Client **out) {
     *client = (S3Client){http_client_new(), .role = role, .token_file = token_file,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     if (has_keys) client->credentials = keys;
+    client->ca_file = variable("AWS_CA_BUNDLE");
 
     Arena *arena = &client->arena;
     const char *region = variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: "us-east-1";
@@ -83,6 +86,15 @@ int64_t s3_time_us(const char *text) {
     return error ? 0 : time_us;
 }
 
+/* S3 and STS give these with a status of 200 or 400. */
+static bool may_pass(const char *code) {
+    static const char *const codes[] = {"InternalError",  "SlowDown",   "ServiceUnavailable",
+                                        "RequestTimeout", "Throttling", "IDPCommunicationError"};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (strcmp(code, codes[i]) == 0) return true;
+    return false;
+}
+
 static Error *refusal(const HttpResponse *response) {
     AUTO(arena_fini) Arena arena = {0};
     const char *code = xml_find(&arena, buf_str(&response->body), "Code") ?: "";
@@ -90,7 +102,7 @@ static Error *refusal(const HttpResponse *response) {
     if (response->status == 401 || response->status == 403)
         sqlstate = SQLSTATE_INSUFFICIENT_PRIVILEGE;
     if (strcmp(code, "NoSuchKey") == 0) sqlstate = SQLSTATE_UNDEFINED_FILE;
-    if (response->status >= 500 || response->status == 429 || strcmp(code, "RequestTimeout") == 0)
+    if (response->status >= 500 || response->status == 429 || may_pass(code))
         sqlstate = SQLSTATE_CONNECTION_FAILURE;
     return error_new(sqlstate, "HTTP %ld %s %s", response->status, code,
                      xml_find(&arena, buf_str(&response->body), "Message") ?: "");
@@ -109,18 +121,21 @@ static Error *assume_role(S3Client *client) {
                             url_escape(&arena, variable("AWS_ROLE_SESSION_NAME") ?: "tidemark"),
                             url_escape(&arena, arena_cstring(&arena, str_trim(buf_str(&token))))));
     AUTO(http_response_fini) HttpResponse response = {0};
-    TRY(http_fetch(
-        client->http,
-        &(HttpRequest){
-            "POST", client->sts_url, {"Content-Type: application/x-www-form-urlencoded"}, &form, 1},
-        &response));
+    HttpRequest request = {"POST",
+                           client->sts_url,
+                           {"Content-Type: application/x-www-form-urlencoded"},
+                           &form,
+                           1,
+                           RENEWAL_TIMEOUT_MS,
+                           .ca_file = client->ca_file};
+    TRY(http_fetch(client->http, &request, &response));
     Str answer = buf_str(&response.body);
     Credentials got = {xml_find(&arena, answer, "AccessKeyId"),
                        xml_find(&arena, answer, "SecretAccessKey"),
                        xml_find(&arena, answer, "SessionToken"),
                        s3_time_us(xml_find(&arena, answer, "Expiration") ?: "")};
-    if (!got.access_key || !got.secret_key)
-        return error_context(refusal(&response), "could not assume role %s", client->role);
+    if (!got.access_key || !got.secret_key) return refusal(&response);
+    got.renewal_us = got.expires_us - MIN((got.expires_us - clock_wall_us()) / 2, RENEWAL_LEAD_US);
     arena_fini(&client->credentials_arena);
     client->credentials_arena = TAKE(arena);
     client->credentials = got;
@@ -129,10 +144,14 @@ static Error *assume_role(S3Client *client) {
 
 static Error *add_credentials(S3Client *client, Arena *arena, HttpRequest *request) {
     LOCK(&client->lock);
-    const Credentials *credentials = &client->credentials;
-    if (clock_wall_us() + RENEWAL_LEAD_US > credentials->expires_us) {
+    Credentials *credentials = &client->credentials;
+    if (clock_wall_us() >= credentials->renewal_us) {
         AUTO(error_free) Error *error = assume_role(client);
-        if (error && clock_wall_us() >= credentials->expires_us) return TAKE(error);
+        int64_t now_us = clock_wall_us();
+        if (error && now_us >= credentials->expires_us)
+            return error_context(TAKE(error), "could not assume role %s", client->role);
+        if (error)
+            credentials->renewal_us = MIN(now_us + RENEWAL_PAUSE_US, credentials->expires_us);
     }
     request->signing = client->signing;
     request->access_key = arena_cstring(arena, str_of(credentials->access_key));
@@ -155,25 +174,27 @@ static Error *attempt(S3Client *client, const S3Request *request, HttpResponse *
                         buf_cstring(&url),
                         {"x-amz-content-sha256: UNSIGNED-PAYLOAD", request->range},
                         request->body,
-                        request->body_parts};
+                        request->body_parts,
+                        .ca_file = client->ca_file};
     TRY(add_credentials(client, &arena, &http));
     TRY(http_fetch(client->http, &http, out));
     if (out->status == 416) out->body.length = 0;
+    // The end of a multipart upload can fail after it has sent status 200.
+    if (strcmp(request->method, "POST") == 0 && xml_find(&arena, buf_str(&out->body), "Error"))
+        return refusal(out);
     return out->status / 100 == 2 || out->status == 416 ? NULL : refusal(out);
 }
 
 Error *s3_call(S3Client *client, const S3Request *request, HttpResponse *out) {
-    int64_t deadline_us = clock_steady_us() + RETRY_US_MAX;
-    for (int attempts = 1;; attempts++) {
+    int64_t deadline_us = clock_steady_us() + S3_RETRY_US;
+    for (int64_t pause_us = FIRST_PAUSE_US;; pause_us = MIN(pause_us * 2, PAUSE_US_MAX)) {
         Error *error = attempt(client, request, out);
         if (!error) return NULL;
-        if (!error_is(error, SQLSTATE_CONNECTION_FAILURE) || attempts == ATTEMPTS ||
-            clock_steady_us() > deadline_us)
+        if (!error_is(error, SQLSTATE_CONNECTION_FAILURE) || clock_steady_us() > deadline_us)
             return error_context(error, "%s s3://%s/%s", request->method, client->bucket,
                                  request->key);
         error_free(error);
-        int64_t pause_us = FIRST_PAUSE_US << (attempts - 1);
-        usleep(pause_us / 2 +
-               clock_steady_us() % (pause_us / 2)); // so that nodes do not try in step
+        // Uneven, so that nodes do not try in step.
+        usleep(pause_us / 2 + clock_steady_us() % (pause_us / 2));
     }
 }

@@ -19,7 +19,10 @@ typedef struct S3Request {
     size_t body_parts;
 } S3Request;
 
-/* Tries again for a few seconds after a failure that may pass, which is
+/* Outlasts the restart of a server, yet keeps neither a recovery nor a stop waiting for long. */
+enum { S3_RETRY_US = 5000000 };
+
+/* Tries again for that long after a failure that may pass, which is
  * SQLSTATE_CONNECTION_FAILURE. A missing key is SQLSTATE_UNDEFINED_FILE. A range beyond the end
  * gives an empty body. */
 MUST_USE Error *s3_call(S3Client *client, const S3Request *request, HttpResponse *out);

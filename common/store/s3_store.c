@@ -69,11 +69,8 @@ static Error *put_parts(S3Store *store, Arena *arena, const char *key, const cha
     buf_printf(&list, "</CompleteMultipartUpload>");
     TRY(s3_call(store->client, &(S3Request){"POST", key, upload, NULL, (Str[]){buf_str(&list)}, 1},
                 &response));
-    // This one request can fail after it has sent status 200.
     if (xml_find(arena, buf_str(&response.body), "CompleteMultipartUploadResult")) return NULL;
-    return error_new(SQLSTATE_IO_ERROR, "could not complete the upload of \"%s\": %s", key,
-                     xml_find(arena, buf_str(&response.body), "Message")
-                         ?: "the answer was cut short");
+    return error_new(SQLSTATE_IO_ERROR, "S3 did not confirm the upload of \"%s\"", key);
 }
 
 static Error *upload(S3Store *store, const char *name, const Content *content) {
@@ -114,7 +111,10 @@ static Error *s3_get(ObjectStore *base, const char *name, uint64_t offset, uint6
     AUTO(mem_free) char *range = mem_printf("Range: bytes=%" PRIu64 "-%" PRIu64, offset, last);
     AUTO(http_response_fini) HttpResponse response = {0};
     TRY(s3_call(store->client, &(S3Request){"GET", key, NULL, range}, &response));
-    buf_append(out, response.body.data, MIN(response.body.length, length));
+    // HTTP lets a server ignore the range, and send all with status 200.
+    size_t skipped = response.status == 200 ? MIN(offset, response.body.length) : 0;
+    size_t bytes = MIN(response.body.length - skipped, length);
+    if (bytes) buf_append(out, response.body.data + skipped, bytes);
     return NULL;
 }
 

@@ -171,8 +171,10 @@ Error *base_files_upload(BaseFiles *base, const BaseUpload *upload, Arena *arena
     buf_fini(&uploader.manifest);
     if (error) {
         // What stays behind is an orphan, which meta collects.
-        VEC_EACH (name, &uploader.added)
-            error_free(base->objects->kind->remove(base->objects, *name));
+        VEC_EACH (name, &uploader.added) {
+            AUTO(error_free) Error *failure = base->objects->kind->remove(base->objects, *name);
+            if (failure) break; // each would wait for a store that is down
+        }
         map_fini(&uploader.files);
         return error;
     }
