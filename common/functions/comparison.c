@@ -24,6 +24,7 @@ COMPARISONS(f64, double, float_compare(a, b) == 0, float_compare(a, b) < 0)
 COMPARISONS(numeric, Numeric, numeric_compare(a, b) == 0, numeric_compare(a, b) < 0)
 COMPARISONS(interval, Interval, interval_span(a) == interval_span(b),
             interval_span(a) < interval_span(b))
+COMPARISONS(uuid, Uuid, memcmp(&a, &b, sizeof a) == 0, memcmp(&a, &b, sizeof a) < 0)
 COMPARISONS(str, Str, str_equal(a, b), str_compare(a, b) < 0)
 
 #define ROW(operator, type, kernel, text)                                                          \
@@ -37,9 +38,12 @@ COMPARISONS(str, Str, str_equal(a, b), str_compare(a, b) < 0)
         ROW(">=", type, name##_ge_kernel, "Greater or equal.")
 
 const Function comparison_functions[] = {
-    ROWS("boolean", boolean), ROWS("smallint", i16),      ROWS("integer", i32),
-    ROWS("bigint", i64),      ROWS("numeric", numeric),   ROWS("real", f32),
-    ROWS("double", f64),      ROWS("varchar", str),       ROWS("bytea", str),
-    ROWS("date", i32),        ROWS("time", i64),          ROWS("timestamp", i64),
-    ROWS("timestamptz", i64), ROWS("interval", interval), {0},
+    ROWS("boolean", boolean), ROWS("smallint", i16),
+    ROWS("integer", i32),     ROWS("bigint", i64),
+    ROWS("numeric", numeric), ROWS("real", f32),
+    ROWS("double", f64),      ROWS("varchar", str),
+    ROWS("bytea", str),       ROWS("date", i32),
+    ROWS("time", i64),        ROWS("timestamp", i64),
+    ROWS("timestamptz", i64), ROWS("interval", interval),
+    ROWS("uuid", uuid),       {0},
 };

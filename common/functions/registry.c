@@ -15,6 +15,10 @@
     ROW(trigonometry, "Trigonometry")                                                              \
     ROW(string, "Strings")                                                                         \
     ROW(string_code, "Characters and bytes")                                                       \
+    ROW(quoting, "Quoting and templates")                                                          \
+    ROW(encoding, "Encodings")                                                                     \
+    ROW(digest, "Hashes")                                                                          \
+    ROW(uuid, "UUIDs")                                                                             \
     ROW(like, "Patterns")                                                                          \
     ROW(regexp, "Regular expressions")                                                             \
     ROW(time_arithmetic, "Arithmetic on times")                                                    \

@@ -1,6 +1,5 @@
-/* Between text and code points, bytes or SQL. */
+/* Between text and code points or bytes. */
 #include "common/functions/text.h"
-#include "common/types/forms.h"
 
 #include <inttypes.h>
 #include <unicode/uchar.h>
@@ -50,25 +49,6 @@ static Error *to_hex(CALL, size_t row, Buf *out) {
     return NULL;
 }
 BUILDER(to_hex)
-
-/* A backslash is doubled in an E string, which means the same under any setting. */
-static Error *quote_nullable(CALL, size_t row, Buf *out) {
-    const void *value = call_get(call, 0, row);
-    if (!value) {
-        buf_append_str(out, STR("NULL"));
-        return NULL;
-    }
-    AUTO(buf_fini) Buf text = {0};
-    append_as_text(&text, call->arguments[0]->type, value, call->context->zone);
-    buf_append_str(out, strchr(buf_cstring(&text), '\\') ? STR("E'") : STR("'"));
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] == '\'' || text.data[i] == '\\') buf_append_byte(out, text.data[i]);
-        buf_append_byte(out, text.data[i]);
-    }
-    buf_append_byte(out, '\'');
-    return NULL;
-}
-BUILDER(quote_nullable)
 
 static Error *check_index(int64_t index, size_t count) {
     if (index >= 0 && (size_t)index < count) return NULL;
@@ -136,16 +116,6 @@ static Error *slice_bytes(const Call *call, size_t row, Str *out) {
 }
 ROW_KERNEL(slice_bytes, Str)
 
-static Error *check_encoding(Str name) {
-    if (word_is_among(name, "utf8 utf-8 unicode")) return NULL;
-    name = quotable(name);
-    return error_hint(error_new(SQLSTATE_FEATURE_NOT_SUPPORTED,
-                                "encoding \"%.*s\" is not supported", STR_ARG(name)),
-                      "Use UTF8.");
-}
-
-DELEGATE2(convert, Str, Str, Str, check_encoding(b) ?: call->result->type->receive(a, out))
-
 const Function string_code_functions[] = {
     {"ascii", "(varchar) -> integer", ascii_kernel, 0, "The code point of the first character."},
     {"chr", "(integer) -> varchar", chr_kernel, 0, "The character of a code point."},
@@ -153,9 +123,6 @@ const Function string_code_functions[] = {
      "With a capital at the start of each word, and nowhere else."},
     {"to_hex", "(integer) -> varchar", to_hex_kernel, 0, "In hexadecimal."},
     {"to_hex", "(bigint) -> varchar", to_hex_kernel},
-    {"quote_literal", "(each) -> varchar", quote_nullable_kernel, 0, "As a string literal of SQL."},
-    {"quote_nullable", "(each) -> varchar", quote_nullable_kernel, FUNCTION_TAKES_NULL,
-     "The same, or the word `NULL`."},
     {"bit_length", "(varchar) -> integer", bit_length_kernel, 0, "The number of bits."},
     {"bit_length", "(bytea) -> integer", bit_length_kernel},
     {"bit_count", "(bytea) -> bigint", bit_count_kernel, 0, "The number of bits that are set."},
@@ -171,7 +138,5 @@ const Function string_code_functions[] = {
     {"substring", "(bytea, integer) -> bytea", slice_bytes_kernel, 0, "The same as `substr`."},
     {"substring", "(bytea, integer, integer) -> bytea", slice_bytes_kernel},
     {"reverse", "(bytea) -> bytea", reverse_bytes_kernel, 0, "With the bytes in reverse order."},
-    {"convert_from", "(bytea, varchar) -> varchar", convert_kernel, 0, "The text of UTF-8 bytes."},
-    {"convert_to", "(varchar, varchar) -> bytea", convert_kernel, 0, "The UTF-8 bytes of a text."},
     {0},
 };

@@ -1,6 +1,7 @@
 #include "common/types/forms.h"
 
 #include <ctype.h>
+#include <pthread.h>
 
 enum { QUOTED_BYTES_MAX = 200 };
 
@@ -131,4 +132,42 @@ Error *error_text_out_of_range(const Type *type, Str text) {
 Error *error_invalid_binary(const Type *type) {
     return error_new(SQLSTATE_INVALID_BINARY_REPRESENTATION,
                      "incorrect binary data format for type %s", type->name);
+}
+
+int compare_bytes(const void *a, const void *b) {
+    return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
+static int hex_value(char digit) {
+    return is_digit(digit) ? digit - '0' : (digit | 0x20) - 'a' + 10;
+}
+
+bool take_hex_byte(Str *rest, uint8_t *out) {
+    if (!isxdigit((uint8_t)peek(*rest, 0)) || !isxdigit((uint8_t)peek(*rest, 1))) return false;
+    *out = hex_value(rest->data[0]) << 4 | hex_value(rest->data[1]);
+    *rest = str_skip(*rest, 2);
+    return true;
+}
+
+void put_hex(Buf *out, Str bytes) {
+    static const char digits[] = "0123456789abcdef";
+    char *to = buf_extend(out, 2 * bytes.length);
+    for (size_t i = 0; i < bytes.length; i++) {
+        *to++ = digits[(uint8_t)bytes.data[i] >> 4];
+        *to++ = digits[bytes.data[i] & 15];
+    }
+}
+
+static pthread_key_t scratch_key;
+
+static void create_scratch_key(void) {
+    CHECK(pthread_key_create(&scratch_key, mem_free) == 0);
+}
+
+char *thread_scratch(size_t bytes) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_scratch_key);
+    char *scratch = mem_resize(pthread_getspecific(scratch_key), bytes + 1);
+    CHECK(pthread_setspecific(scratch_key, scratch) == 0);
+    return scratch;
 }

@@ -52,6 +52,8 @@ static inline size_t take_digits(Str *rest, size_t count_max, uint64_t *value) {
     return count;
 }
 
+/* Two hexadecimal digits. */
+bool take_hex_byte(Str *rest, uint8_t *out);
 Str take_letters(Str *rest);
 void skip_blanks(Str *rest);
 /* Whether the word is one of those in a list such as "inf infinity", in any letter case. */
@@ -73,6 +75,11 @@ static inline bool read_plain_decimal(Str text, PlainDecimal *out) {
 
 /* Writing. */
 
+/* Memory for a parsed value, which lasts until the thread asks again, or ends. */
+char *thread_scratch(size_t bytes);
+
+/* Two digits for each byte, in lower case. */
+void put_hex(Buf *out, Str bytes);
 /* Padded with zeros to at least `width` digits. */
 void put_digits(Buf *out, uint64_t value, unsigned width);
 /* The same, behind a minus if there is one. */
@@ -92,6 +99,7 @@ void send_integer(Buf *out, int64_t value, size_t width);
 void wide_key_encode(Int128 value, uint8_t *out);
 Int128 wide_key_decode(const uint8_t *key);
 
+int compare_bytes(const void *a, const void *b);
 int compare_i32(const void *a, const void *b);
 int compare_i64(const void *a, const void *b);
 

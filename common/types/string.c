@@ -1,9 +1,6 @@
 /* varchar and bytea. */
 #include "common/types/forms.h"
 
-#include <ctype.h>
-#include <pthread.h>
-
 /* Whether every byte is from 1 to 127. */
 static bool is_plain_ascii(Str text) {
     uint64_t seen = 0;
@@ -36,10 +33,6 @@ static void varchar_format(const void *value, UNUSED const TimeZone *zone, Buf *
     send_bytes(value, out);
 }
 
-static int compare_bytes(const void *a, const void *b) {
-    return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 const Type type_varchar = {
     .id = PB__TYPE_ID__VARCHAR,
     .name = "character varying",
@@ -53,32 +46,10 @@ const Type type_varchar = {
     .compare = compare_bytes,
 };
 
-static pthread_key_t scratch_key;
-
-static void create_scratch_key(void) {
-    CHECK(pthread_key_create(&scratch_key, mem_free) == 0);
-}
-
-/* Memory that lasts until the thread asks again, or ends. */
-static char *thread_scratch(size_t bytes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_scratch_key);
-    char *scratch = mem_resize(pthread_getspecific(scratch_key), bytes + 1);
-    CHECK(pthread_setspecific(scratch_key, scratch) == 0);
-    return scratch;
-}
-
-static int hex_value(char digit) {
-    return is_digit(digit) ? digit - '0' : (digit | 0x20) - 'a' + 10;
-}
-
 /* These return the end of what they wrote, or NULL for bad input. */
 static char *decode_hex(Str rest, char *to) {
-    for (skip_blanks(&rest); rest.length; skip_blanks(&rest)) {
-        if (!isxdigit((uint8_t)peek(rest, 0)) || !isxdigit((uint8_t)peek(rest, 1))) return NULL;
-        *to++ = (char)(hex_value(rest.data[0]) << 4 | hex_value(rest.data[1]));
-        rest = str_skip(rest, 2);
-    }
+    for (skip_blanks(&rest); rest.length; skip_blanks(&rest))
+        if (!take_hex_byte(&rest, (uint8_t *)to++)) return NULL;
     return to;
 }
 
@@ -108,14 +79,8 @@ static Error *bytea_parse(Str text, UNUSED const TimeZone *zone, void *out) {
 }
 
 static void bytea_format(const void *value, UNUSED const TimeZone *zone, Buf *out) {
-    static const char digits[] = "0123456789abcdef";
-    Str bytes = *(const Str *)value;
     buf_append_str(out, STR("\\x"));
-    char *to = buf_extend(out, 2 * bytes.length);
-    for (size_t i = 0; i < bytes.length; i++) {
-        *to++ = digits[(uint8_t)bytes.data[i] >> 4];
-        *to++ = digits[bytes.data[i] & 15];
-    }
+    put_hex(out, *(const Str *)value);
 }
 
 static Error *bytea_receive(Str bytes, void *out) {

@@ -15,6 +15,7 @@ static const Type *const types[] = {
     [PB__TYPE_ID__TIMESTAMP] = &type_timestamp,
     [PB__TYPE_ID__TIMESTAMPTZ] = &type_timestamptz,
     [PB__TYPE_ID__INTERVAL] = &type_interval,
+    [PB__TYPE_ID__UUID] = &type_uuid,
 };
 
 /* Spellings besides each type's own name. */

@@ -18,6 +18,10 @@ typedef struct Interval {
     int32_t days, months;
 } Interval;
 
+typedef struct Uuid {
+    uint8_t bytes[16];
+} Uuid;
+
 /* Room for one value of any type. A column holds an array of one of these members. */
 typedef union Datum {
     bool boolean;
@@ -28,6 +32,7 @@ typedef union Datum {
     double f64;
     Numeric numeric;
     Interval interval;
+    Uuid uuid;
     Str str;
 } Datum;
 
@@ -50,7 +55,8 @@ typedef struct Type {
      * bytea is valid only until this thread parses the next one, so copy it. */
     Error *(*parse)(Str text, const TimeZone *zone, void *out);
     void (*format)(const void *value, const TimeZone *zone, Buf *out);
-    /* PostgreSQL's binary form. A received Str borrows from `bytes`. */
+    /* PostgreSQL's binary form. A received Str borrows from `bytes`.
+     */
     Error *(*receive)(Str bytes, void *out);
     void (*send)(const void *value, Buf *out);
     /* A total order, in which NaN is greatest. */
@@ -63,7 +69,7 @@ typedef struct Type {
 
 extern const Type type_boolean, type_smallint, type_integer, type_bigint, type_real, type_double,
     type_numeric, type_varchar, type_bytea, type_date, type_time, type_timestamp, type_timestamptz,
-    type_interval;
+    type_interval, type_uuid;
 
 /* Each gives NULL if there is no such type. A name is in lower case, with single blanks, and may be
  * any of the type's spellings: "int4", "timestamp with time zone", "string". */

@@ -13,8 +13,8 @@ static Error *unknown_type(const AstType *ast) {
         "character", "cidr",      "inet",        "json",        "jsonb",
         "macaddr",   "money",     "point",       "regclass",    "regproc",
         "regtype",   "rw_int256", "serial",      "smallserial", "time with time zone",
-        "timetz",    "tsvector",  "uuid",        "variant",     "vector",
-        "xml",       NULL,
+        "timetz",    "tsvector",  "variant",     "vector",      "xml",
+        NULL,
     };
     if (name_is_among(ast->name, elsewhere))
         return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "type %s is not supported",

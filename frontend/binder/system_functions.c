@@ -1,5 +1,6 @@
 /* The functions that read the catalog or the session, and regclass. Workers have neither, so what
  * they need of them is built into the expression. */
+#include "common/identifier.h"
 #include "frontend/binder/binding.h"
 #include "frontend/parser/parser.h"
 

@@ -11,6 +11,3 @@ MUST_USE Error *parse_sql(Arena *arena, Str text, StatementVec *out);
 
 /* Parses text that is just `[[database.]schema.]name`. */
 MUST_USE Error *parse_relation_name(Arena *arena, Str text, QualifiedName *out);
-
-/* Writes a name so that it is read back as that name: in quotes, if it needs them. */
-void append_identifier(Buf *out, const char *name);

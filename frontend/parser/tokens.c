@@ -1,107 +1,11 @@
 /* The parser's view of tokens: phrases, names and errors. */
+#include "common/identifier.h"
 #include "common/limits.h"
 #include "frontend/parser/grammar.h"
 #include "frontend/parser/parser.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-
-/* In byte order. */
-static const char *const reserved_words[] = {
-    "all",
-    "analyse",
-    "analyze",
-    "and",
-    "any",
-    "array",
-    "as",
-    "asc",
-    "asymmetric",
-    "both",
-    "case",
-    "cast",
-    "check",
-    "collate",
-    "column",
-    "constraint",
-    "create",
-    "cross",
-    "current_catalog",
-    "current_date",
-    "current_role",
-    "current_schema",
-    "current_time",
-    "current_timestamp",
-    "current_user",
-    "default",
-    "deferrable",
-    "desc",
-    "distinct",
-    "do",
-    "else",
-    "end",
-    "except",
-    "false",
-    "fetch",
-    "for",
-    "foreign",
-    "from",
-    "full",
-    "grant",
-    "group",
-    "having",
-    "ilike",
-    "in",
-    "initially",
-    "inner",
-    "intersect",
-    "into",
-    "is",
-    "isnull",
-    "join",
-    "lateral",
-    "leading",
-    "left",
-    "like",
-    "limit",
-    "localtime",
-    "localtimestamp",
-    "natural",
-    "not",
-    "notnull",
-    "null",
-    "offset",
-    "on",
-    "only",
-    "or",
-    "order",
-    "outer",
-    "overlaps",
-    "placing",
-    "primary",
-    "references",
-    "returning",
-    "right",
-    "select",
-    "session_user",
-    "similar",
-    "some",
-    "symmetric",
-    "table",
-    "tablesample",
-    "then",
-    "to",
-    "trailing",
-    "true",
-    "union",
-    "unique",
-    "using",
-    "variadic",
-    "when",
-    "where",
-    "window",
-    "with",
-};
 
 const Token *take(Parser *parser) {
     const Token *token = peek(parser);
@@ -195,23 +99,9 @@ void descend(Parser *parser) {
                          "the statement is nested more than %d levels deep", NESTING_DEPTH_MAX));
 }
 
-static int compare_word(const void *word, const void *entry) {
-    return strcmp(word, *(const char *const *)entry);
-}
-
 bool is_name(const Token *token) {
     if (token->kind != TOKEN_WORD) return token->kind == TOKEN_QUOTED_NAME;
-    return !bsearch(token->text, reserved_words, COUNT_OF(reserved_words), sizeof *reserved_words,
-                    compare_word);
-}
-
-void append_identifier(Buf *out, const char *name) {
-    bool is_plain = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")] &&
-                    !strchr("0123456789", name[0]) && is_name(&(Token){TOKEN_WORD, .text = name});
-    if (!is_plain) buf_append_byte(out, '"');
-    for (const char *at = name; *at; at++)
-        buf_append(out, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
-    if (!is_plain) buf_append_byte(out, '"');
+    return !word_is_reserved(token->text);
 }
 
 Name parse_label(Parser *parser) {

@@ -1,4 +1,5 @@
 /* CREATE TABLE AS: a CREATE, an INSERT and, if that fails, a DROP. */
+#include "common/identifier.h"
 #include "frontend/parser/parser.h"
 #include "frontend/session/execution.h"
 

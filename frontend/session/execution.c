@@ -1,5 +1,6 @@
 #include "frontend/session/execution.h"
 
+#include "common/identifier.h"
 #include "frontend/parser/parser.h"
 
 Error *session_snapshot(Session *session, Snapshot **out) {

@@ -1,5 +1,6 @@
 /* What more than one schema reports of columns, keys and types. */
 #include "common/expr/resolve.h"
+#include "common/identifier.h"
 #include "common/types/time_zone.h"
 #include "frontend/parser/parser.h"
 #include "frontend/system/rows.h"

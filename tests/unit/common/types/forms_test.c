@@ -130,6 +130,17 @@ static Datum random_value(Random *random, const Type *type) {
     return value;
 }
 
+Test(forms, uuids) {
+    Uuid value;
+    REQUIRE(type_uuid.receive(STR("0123456789abcdef"), &value));
+    AUTO(buf_fini) Buf forms = {0};
+    type_uuid.format(&value, NULL, &forms);
+    type_uuid.send(&value, &forms);
+    cr_expect_str_eq(buf_cstring(&forms), "30313233-3435-3637-3839-6162636465660123456789abcdef");
+    AUTO(error_free) Error *error = type_uuid.receive(STR("short"), &value);
+    cr_expect(error_is(error, SQLSTATE_INVALID_BINARY_REPRESENTATION));
+}
+
 static void expect_round_trips(const Type *type, const Datum *value) {
     Datum back;
     AUTO(buf_fini) Buf bytes = {0};
