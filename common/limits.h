@@ -8,7 +8,8 @@ enum {
     CHUNK_ROWS_MAX = 2048,
     /* PostgreSQL's limit on a table. */
     COLUMNS_MAX = 1600,
-    /* Parser, binder and evaluator recurse on expressions and subqueries. */
+    /* Parser, binder and evaluator recurse on expressions and subqueries, and JSON on its values.
+     */
     NESTING_DEPTH_MAX = 1000,
     /* The wire protocol counts a statement's parameters in 16 bits. */
     PARAMETERS_MAX = UINT16_MAX,
@@ -21,6 +22,8 @@ enum {
     JOIN_INFERENCE_TERMS_MAX = 256,
     /* Rows store 32-bit offsets, and one must fit in memory several times. */
     VALUE_BYTES_MAX = 256 << 20,
+    /* Numbers in jsonb are printed without an exponent. Every double is well within this one. */
+    JSONB_EXPONENT_MAX = 1000,
     /* A search by backtracking can take exponential time. This many steps take a fraction of a
      * second; a long text gets some more for each byte. */
     REGEX_STEPS_MAX = 20 << 20,

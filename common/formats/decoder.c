@@ -1,17 +1,15 @@
 #include "common/formats/fields.h"
 
 /* No scan goes further than this beyond the line feed that stops it. */
-enum { PADDING_BYTES = 128 };
-
 Blob *decoder_blob_new(size_t length) {
-    Blob *blob = blob_new(length + PADDING_BYTES);
-    memset(blob->data + length, '\n', PADDING_BYTES);
+    Blob *blob = blob_new(length + SCAN_PADDING_BYTES);
+    memset(blob->data + length, '\n', SCAN_PADDING_BYTES);
     return blob;
 }
 
 bool decoder_blob_pads(const Blob *blob, Str text) {
     size_t start = (uintptr_t)text.data - (uintptr_t)blob->data;
-    return start < blob->capacity && start + text.length + PADDING_BYTES <= blob->capacity &&
+    return start < blob->capacity && start + text.length + SCAN_PADDING_BYTES <= blob->capacity &&
            text.length && (text.data[text.length - 1] == '\n' || text.data[text.length] == '\n');
 }
 
@@ -21,10 +19,10 @@ static Field field_of(const char *name, const Type *type) {
                        : type == &type_integer  ? 9
                        : type == &type_smallint ? 4
                                                 : 0;
-    field.kind = field.digits_max        ? FIELD_INTEGER
-                 : type == &type_varchar ? FIELD_TEXT
-                 : type == &type_bytea   ? FIELD_BYTES
-                                         : FIELD_OTHER;
+    field.kind = field.digits_max                          ? FIELD_INTEGER
+                 : type == &type_varchar                   ? FIELD_TEXT
+                 : type->representation == REPRESENT_BYTES ? FIELD_BYTES
+                                                           : FIELD_OTHER;
     return field;
 }
 

@@ -140,7 +140,7 @@ ALWAYS_INLINE const char *decode_plain_value(Decoder *decoder, Field *field, siz
         field_set_integer(field, row, is_negative ? -(int64_t)value : (int64_t)value);
         return end;
     }
-    if (*at != '"') return NULL;
+    if (*at != '"' || field->type == &type_jsonb) return NULL;
     const char *end = json_skip_plain(at + 1);
     if (UNLIKELY(*end != '"')) return NULL;
     field_set_text(decoder, field, row, (Str){at + 1, end - at - 1});

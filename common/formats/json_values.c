@@ -71,7 +71,7 @@ const char *json_decode_value(Decoder *decoder, Field *field, const char *at, Js
     if (!end) return NULL;
     Str value = {at, end - at};
     bool is_number = *at == '-' || is_digit(*at);
-    if (*at == '"')
+    if (*at == '"' && field->type != &type_jsonb)
         set_string(decoder, field, string);
     else if (*at == 'n')
         field_set_null(decoder, field);

@@ -9,6 +9,9 @@
 #include <emmintrin.h>
 #endif
 
+/* The line feeds that must follow the text. */
+enum { SCAN_PADDING_BYTES = 128 };
+
 /* Sixteen bytes. They are signed, so those that are not ASCII are below all others. A comparison
  * gives all ones or all zeros in each. */
 typedef int8_t Lanes __attribute__((vector_size(16)));

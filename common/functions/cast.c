@@ -2,6 +2,7 @@
 
 #include "common/functions/text.h"
 #include "common/types/interval.h"
+#include "common/types/jsonb.h"
 #include "common/types/numeric.h"
 #include "common/types/time_zone.h"
 
@@ -43,8 +44,8 @@ static Error *round_float(const Type *type, double value, void *out) {
     return store_integer(type, (int64_t)value, out);
 }
 
-static Error *round_numeric(const Type *type, Numeric value, void *out) {
-    TRY(numeric_round(value, 0, ROUND_HALF_AWAY, &value));
+static Error *round_numeric(const Type *type, Numeric value, Rounding rounding, void *out) {
+    TRY(numeric_round(value, 0, rounding, &value));
     if (!numeric_is_small(value)) return error_out_of_range(type->name);
     return store_integer(type, (int64_t)numeric_mantissa(value), out);
 }
@@ -87,15 +88,35 @@ static Error *parse_value(const Call *call, Str text, void *out) {
     return to->representation == REPRESENT_BYTES ? call_copy(call, *(Str *)out, out) : NULL;
 }
 
+static Error *read_jsonb(const Call *call, size_t row, Str value, void *out) {
+    const Type *to = call->result->type;
+    if (jsonb_tag(value) == JSONB_NULL) {
+        column_set(call->result, row, NULL);
+        return NULL;
+    }
+    const char *wanted = to == &type_boolean ? "boolean" : "number";
+    if (strcmp(jsonb_kind_name(value), wanted) != 0)
+        return error_new(SQLSTATE_INVALID_PARAMETER_VALUE, "cannot cast jsonb %s to type %s",
+                         jsonb_kind_name(value), to->name);
+    AUTO(buf_fini) Buf text = {0};
+    jsonb_print(value, &text);
+    if (to->representation != REPRESENT_INTEGER || !memchr(text.data, '.', text.length))
+        return to->parse(buf_str(&text), NULL, out);
+    Numeric number;
+    TRY(type_numeric.parse(buf_str(&text), NULL, &number));
+    return round_numeric(to, number, ROUND_HALF_EVEN, out);
+}
+
 CONVERSION(integer_to_integer, store_integer(to, integer_load(from, value), out))
 CONVERSION(integer_to_float, store_float(to, (double)integer_load(from, value), out))
 CONVERSION(float_to_integer, round_float(to, load_float(from, value), out))
 CONVERSION(float_to_float, store_float(to, load_float(from, value), out))
 CONVERSION(float_to_numeric, numeric_from_double(load_float(from, value),
                                                  from == &type_real ? FLT_DIG : DBL_DIG, out))
-CONVERSION(numeric_to_integer, round_numeric(to, *(const Numeric *)value, out))
+CONVERSION(numeric_to_integer, round_numeric(to, *(const Numeric *)value, ROUND_HALF_AWAY, out))
 CONVERSION(numeric_to_float, store_float(to, numeric_to_double(*(const Numeric *)value), out))
 CONVERSION(from_text, parse_value(call, *(const Str *)value, out))
+CONVERSION(from_jsonb, read_jsonb(call, row, *(const Str *)value, out))
 
 #define ZONE call->context->zone
 
@@ -153,6 +174,8 @@ static void define_number_casts(void) {
                 define(numbers[from].type, numbers[to].type,
                        kernels[numbers[from].kind][numbers[to].kind],
                        from < to ? CAST_IMPLICIT : CAST_ASSIGNMENT, RISES);
+    for (size_t to = 0; to < COUNT_OF(numbers); to++)
+        define(&type_jsonb, numbers[to].type, from_jsonb_kernel, CAST_EXPLICIT, 0);
 }
 
 static void define_all(void) {
@@ -165,6 +188,7 @@ static void define_all(void) {
     }
     define(&type_boolean, &type_integer, integer_to_integer_kernel, CAST_EXPLICIT, RISES);
     define(&type_integer, &type_boolean, integer_to_boolean_kernel, CAST_EXPLICIT, 0);
+    define(&type_jsonb, &type_boolean, from_jsonb_kernel, CAST_EXPLICIT, 0);
     define(&type_date, &type_timestamp, date_to_local_kernel, CAST_IMPLICIT, RISES);
     define(&type_date, &type_timestamptz, date_to_instant_kernel, CAST_IMPLICIT, RISES);
     define(&type_timestamp, &type_timestamptz, local_to_instant_kernel, CAST_IMPLICIT, RISES);

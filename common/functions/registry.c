@@ -21,6 +21,8 @@
     ROW(uuid, "UUIDs")                                                                             \
     ROW(like, "Patterns")                                                                          \
     ROW(regexp, "Regular expressions")                                                             \
+    ROW(json_read, "Looking into JSON")                                                            \
+    ROW(json_make, "Making JSON")                                                                  \
     ROW(time_arithmetic, "Arithmetic on times")                                                    \
     ROW(time_field, "Parts of times")                                                              \
     ROW(time_make, "Making times")                                                                 \

@@ -282,6 +282,7 @@ Error *numeric_round(Numeric value, int scale, Rounding rounding, Numeric *out) 
     Uint128 kept = magnitude(value) / unit, rest = magnitude(value) - kept * unit;
     bool negative = numeric_sign(value) < 0;
     if (rounding == ROUND_HALF_AWAY) kept += 2 * rest >= unit;
+    if (rounding == ROUND_HALF_EVEN) kept += 2 * rest + kept % 2 > unit;
     if (rounding == (negative ? ROUND_DOWN : ROUND_UP)) kept += rest != 0;
     if (scale < 0) return numeric_from_scaled(numeric_sign(value) * (Int128)kept, scale, out);
     *out = with_sign(negative, kept, scale);

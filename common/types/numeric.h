@@ -121,7 +121,13 @@ static inline int numeric_compare(Numeric a, Numeric b) {
 Int128 numeric_rank(Numeric value);
 Numeric numeric_from_rank(Int128 rank);
 
-typedef enum Rounding { ROUND_HALF_AWAY, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
+typedef enum Rounding {
+    ROUND_HALF_AWAY,
+    ROUND_HALF_EVEN,
+    ROUND_TO_ZERO,
+    ROUND_DOWN,
+    ROUND_UP
+} Rounding;
 
 /* To at most `scale` digits after the point; if that is negative, to tens, hundreds and so on. */
 MUST_USE Error *numeric_round(Numeric value, int scale, Rounding rounding, Numeric *out);

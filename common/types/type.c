@@ -16,6 +16,7 @@ static const Type *const types[] = {
     [PB__TYPE_ID__TIMESTAMPTZ] = &type_timestamptz,
     [PB__TYPE_ID__INTERVAL] = &type_interval,
     [PB__TYPE_ID__UUID] = &type_uuid,
+    [PB__TYPE_ID__JSONB] = &type_jsonb,
 };
 
 /* Spellings besides each type's own name. */

@@ -52,10 +52,10 @@ typedef struct Type {
     Representation representation;
 
     /* The text form. A parsed varchar borrows from `text`, which is checked to be UTF-8. A parsed
-     * bytea is valid only until this thread parses the next one, so copy it. */
+     * bytea or jsonb is valid only until this thread parses the next one, so copy it. */
     Error *(*parse)(Str text, const TimeZone *zone, void *out);
     void (*format)(const void *value, const TimeZone *zone, Buf *out);
-    /* PostgreSQL's binary form. A received Str borrows from `bytes`.
+    /* PostgreSQL's binary form. A received Str borrows from `bytes`, but a jsonb is as if parsed.
      */
     Error *(*receive)(Str bytes, void *out);
     void (*send)(const void *value, Buf *out);
@@ -69,7 +69,7 @@ typedef struct Type {
 
 extern const Type type_boolean, type_smallint, type_integer, type_bigint, type_real, type_double,
     type_numeric, type_varchar, type_bytea, type_date, type_time, type_timestamp, type_timestamptz,
-    type_interval, type_uuid;
+    type_interval, type_uuid, type_jsonb;
 
 /* Each gives NULL if there is no such type. A name is in lower case, with single blanks, and may be
  * any of the type's spellings: "int4", "timestamp with time zone", "string". */

@@ -35,6 +35,13 @@ Test(json_decoder, converts_values) {
                    "\\x01|t|1.10|32767\n\\xff|NULL|NULL|NULL\n! column \"d\"");
 }
 
+Test(json_decoder, takes_any_value_as_jsonb) {
+    expect_decoded(JSON, SCHEMA(&type_jsonb, &type_jsonb),
+                   "{\"a\":\"12\",\"b\":{\"z\":1,\"k\":[1e1]}}\n{\"a\":\"12\",\"b\":\"\\n\"}\n"
+                   "{\"a\":12,\"b\":null}\n{\"a\":\"\\u0000\"}",
+                   "\"12\"|{\"k\": [10], \"z\": 1}\n\"12\"|\"\\n\"\n12|NULL\n! column \"a\"");
+}
+
 Test(json_decoder, reads_numbers_as_times) {
     Schema time = SCHEMA(&type_timestamp);
     expect_decoded(JSON, time,
