@@ -112,6 +112,9 @@ static bool fit_signature(const Request *request, const Signature *signature, Fi
                           signature_parameter(signature, i), fit))
             return false;
     if (!fit->scores[FIT_EXACT]) fit->scores[FIT_MIRRORS] = 0;
+    // That jsonb - varchar takes one text is no reason to read '5' - '3' as it.
+    if (!request->known && is_operator(request->name) && fit->scores[FIT_TEXT] < (int)count)
+        fit->scores[FIT_TEXT] = 0;
     return true;
 }
 

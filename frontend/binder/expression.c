@@ -108,7 +108,11 @@ static Error *bind_column(Binder *binder, const Clause *clause, const Ast *ast, 
 static Error *bind_operator(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     static const char *const prefix_functions[][2] = {
         {"@", "abs"}, {"|/", "sqrt"}, {"||/", "cbrt"}};
+    static const char *const unsupported[] = {"#>", "#>>", "#-", "?|", "?&", "@?", "@@", NULL};
     const char *name = ast->text;
+    if (name_is_among(name, unsupported))
+        return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                        "operator %s is not supported", name);
     for (size_t i = 0; ast->arguments.count == 1 && i < COUNT_OF(prefix_functions); i++)
         if (names_equal(name, prefix_functions[i][0])) name = prefix_functions[i][1];
     ExprVec operands;
