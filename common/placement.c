@@ -67,11 +67,12 @@ void placement_split(const Placement *placement, Chunk *chunk, const Vnode *vnod
     // Comparing every row for every worker has no branch and no chain through memory, which beats a
     // counting sort for the few workers that most chunks are cut for.
     uint8_t owners[CHUNK_ROWS_MAX];
-    for (size_t i = 0; i < chunk->rows; i++) owners[i] = placement->owners[vnodes[i]];
+    size_t row_count = chunk->rows;
+    for (size_t i = 0; i < row_count; i++) owners[i] = placement->owners[vnodes[i]];
     for (size_t worker = 0; worker < placement->worker_count; worker++) {
         RowIndex rows[CHUNK_ROWS_MAX + 1];
         size_t count = 0;
-        for (size_t i = 0; i < chunk->rows; i++) {
+        for (size_t i = 0; i < row_count; i++) {
             rows[count] = i;
             count += owners[i] == worker;
         }

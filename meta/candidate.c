@@ -60,7 +60,8 @@ static void forget_term(Candidate *candidate) {
 
 static void candidate_main(void *argument) {
     Candidate *candidate = argument;
-    while ((candidate->term = election_await_term(candidate->election))) {
+    for (int64_t term; (term = election_await_term(candidate->election));) {
+        candidate->term = term;
         Error *error = lead(candidate);
         if (!error) {
             forget_term(candidate);

@@ -43,7 +43,7 @@ static Error *like_escaped(CALL, Str text, Str pattern, Str escape, bool *out) {
             if (!pattern.length) break;
             continue;
         }
-        if (text.data == retry_text.data)
+        if (text.length == retry_text.length)
             text = retry_text = skip_to_candidate(text, pattern, escape);
         if (!text.length) break;
         bool matches = false;

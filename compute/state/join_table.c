@@ -193,8 +193,8 @@ void join_table_apply(JoinTable *table, Chunk *chunk, const Keys *keys, const We
     RowIndex rows[CHUNK_ROWS_MAX];
     size_t count = rows_with_whole_key(table, chunk, rows);
     if (!count) return;
-    Weight kept_matches[CHUNK_ROWS_MAX];
-    for (size_t i = 0; i < count; i++) kept_matches[i] = matches ? matches[rows[i]] : 0;
+    Weight kept_matches[CHUNK_ROWS_MAX] = {0};
+    for (size_t i = 0; matches && i < count; i++) kept_matches[i] = matches[rows[i]];
     AUTO(chunk_unref) Chunk *kept = chunk_select(chunk, rows, count);
     AUTO(keys_fini) Keys kept_keys = {0};
     keys_encode(&kept_keys, kept, table->key);

@@ -108,7 +108,7 @@ Str etcd_get_bytes(Arena *arena, const json_t *object, const char *field) {
     int length =
         EVP_DecodeBlock((unsigned char *)bytes, (const unsigned char *)text.data, (int)text.length);
     // It decodes the padding as zeros.
-    for (; length > 0 && text.data[text.length - 1] == '='; text.length--) length--;
+    for (; text.length && text.data[text.length - 1] == '='; text.length--) length--;
     return (Str){bytes, MAX(length, 0)};
 }
 

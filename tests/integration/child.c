@@ -40,9 +40,10 @@ void child_start(Child *child, const char *format, ...) {
     va_end(list);
     AUTO(vec_fini) Words arguments = {0};
     AUTO(vec_fini) Words environment = {0};
-    for (char *rest, *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        vec_push(*word >= 'A' && *word <= 'Z' && strchr(word, '=') ? &environment : &arguments,
-                 word);
+    for (char *rest, *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        bool is_variable = *word >= 'A' && *word <= 'Z' && strchr(word, '=');
+        vec_push(is_variable ? &environment : &arguments, word);
+    }
     for (char **variable = environ; *variable; variable++)
         if (strncmp(*variable, "TIDEMARK_", 9) != 0 && strncmp(*variable, "AWS_", 4) != 0)
             vec_push(&environment, *variable);

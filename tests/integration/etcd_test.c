@@ -117,7 +117,7 @@ Test(etcd, one_of_two_leads_and_hands_over_when_it_stops) {
     stand(&b);
     AWAIT(b.followed == 'a');
     REQUIRE(transact(&a, changes, COUNT_OF(changes)));
-    sleep(3); // more than a lease
+    usleep(3000000); // more than a lease
     cr_assert(still_leads(&a) && !election_holds(b.election, a.store.term) && !a.followed);
     Pb__Status status = PB__STATUS__INIT;
     election_list_nodes(a.election, &arena, &status);

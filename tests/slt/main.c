@@ -162,6 +162,7 @@ static Error *play_folder(Player *player, const Record *record) {
 
 static Error *play_write(Player *player, const Record *record) {
     const char *path = scratch_path(player, record_word(record, 1));
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
     TRY(folder_make(dirname(scratch_path(player, record_word(record, 1)))));
     bool ends_line = strcmp(record_word(record, 2), "unterminated") != 0;
     Str parts[] = {str_of(lines_join(&player->arena, &record->body, 0, record->body.count, "\n")),
@@ -198,6 +199,7 @@ static Error *play_file(Player *player, const char *path) {
     Script script = {0};
     TRY(script_read(&player->arena, path, &script));
     TRY(folder_make(scratch_path(player, "")));
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): one thread
     set_variable(player, "scratch", dirname(scratch_path(player, "x")));
     VEC_EACH (record, &script) {
         Error *error = play_record(player, record);

@@ -8,6 +8,7 @@ typedef struct Random {
 } Random;
 
 static inline uint64_t random_below(Random *random, uint64_t bound) {
+    CHECK(bound > 0);
     random->drawn++;
     return hash_bytes((Str){(const char *)random, sizeof *random}) % bound;
 }
