@@ -91,8 +91,11 @@ static void on_peer_lost(Compute *compute, const Pb__PeerLost *lost, const char 
         register_with_meta(compute);
     } else if (lost->was_dialled && compute->is_placed &&
                placement_find(&compute->placement, (Address){lost->node, PORT_FIRST_WORKER}) >= 0) {
-        report_compute_failure(compute->control, compute->generation,
-                               error_new(SQLSTATE_SERIALIZATION_FAILURE, "%s", cause));
+        AUTO(error_free) Error *error = error_new(SQLSTATE_SERIALIZATION_FAILURE, "%s", cause);
+        Pb__Error proto = error_to_proto(error);
+        Pb__Envelope report = ENVELOPE(cut_off, CUT_OFF, (Pb__PeerLost *)lost);
+        report.error = &proto;
+        tell_meta(compute, compute->generation, report);
     }
 }
 

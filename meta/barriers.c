@@ -34,7 +34,7 @@ static bool admit(Meta *meta, Message *request) {
         if (!ddl_is_live(meta, commit->tables[i])) reason = "its table was dropped";
     if (request->envelope->generation != meta->generation || meta->phase == PHASE_DOWN)
         reason = "the server had to recover";
-    if (members_has_lost_writer(meta, commit->write->owner))
+    if (!frontends_has_writer(meta, request->from.node, commit->write->owner))
         reason = "its frontend lost a connection";
     if (!reason) return true;
     AUTO(error_free)
@@ -77,10 +77,8 @@ static void send_barrier(Meta *meta) {
         if (barrier.n_drop_relations) watermarks_forget_dropped(meta, &epoch);
         release_queued(meta, &epoch, &barrier, &arena);
     }
-    barrier.n_lost_writers = meta->lost_writers.count - meta->lost_writers_sent;
-    if (barrier.n_lost_writers)
-        barrier.lost_writers = meta->lost_writers.items + meta->lost_writers_sent;
-    meta->lost_writers_sent = meta->lost_writers.count;
+    barrier.n_lost_writers = TAKE(meta->lost_writers.count);
+    barrier.lost_writers = meta->lost_writers.items;
     watermarks_send(meta, &barrier, &arena);
     barrier.keeps_history =
         meta_param(meta, PARAM_TIME_TRAVEL_RETENTION_MS) > 0 || ddl_turns_history_on(meta);
@@ -104,7 +102,7 @@ int64_t barriers_step(Meta *meta) {
     int64_t due_us = meta->barrier_us + meta_param(meta, PARAM_BARRIER_INTERVAL_MS) * 1000;
     bool is_awaited = !meta->stamped || (ddl_begin(meta) && meta->ddl.barriers_left) ||
                       meta->queued.count || meta->wanted > meta->stamped ||
-                      meta->lost_writers_sent < meta->lost_writers.count;
+                      meta->lost_writers.count;
     if (!is_awaited && meta_steady_us(meta) < due_us) return due_us;
     send_barrier(meta);
     return INT64_MAX;

@@ -7,7 +7,12 @@
 
 #include <unistd.h>
 
-enum { RETRY_US = 300000 };
+enum {
+    RETRY_US = 300000,
+    /* A term is a revision, which each stored generation raises. This leaves room for the others.
+     */
+    GENERATIONS_PER_REVISION = 1000,
+};
 
 struct Candidate {
     CandidateConfig config;
@@ -36,6 +41,7 @@ static Error *lead(Candidate *candidate) {
     MetaConfig config = candidate->config.meta;
     TRY(claim_stores(&store.base, config.objects));
     config.store = &store.base;
+    config.generation_floor = (uint64_t)candidate->term * GENERATIONS_PER_REVISION;
     config.owner = candidate;
     config.is_leading = is_leading;
     config.list_meta_nodes = list_meta_nodes;

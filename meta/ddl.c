@@ -196,3 +196,13 @@ void ddl_refuse_all(Meta *meta, const Error *error, bool only_creations) {
             meta_refuse(meta, request, error);
     }
 }
+
+void ddl_withdraw_all_of(Meta *meta, NodeId node) {
+    for (size_t left = queue_length(&meta->ddls); left; left--) {
+        Message *request = queue_pop(&meta->ddls);
+        if (request->from.node == node)
+            message_free(request);
+        else
+            vec_push(&meta->ddls, request);
+    }
+}

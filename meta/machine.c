@@ -36,11 +36,11 @@ Error *meta_new(const MetaHost *host, MetaStore *store, Meta **out) {
         return error;
     }
     const Pb__MetaState *state = meta->records.state;
-    meta->generation = state->generation;
+    meta->generation = MAX(state->generation, host->generation_floor);
     meta->committed = meta->last_change = state->epoch;
     meta->next_relation = state->next_relation;
     meta->vacuum_us = meta->listing_us = meta_steady_us(meta);
-    meta->gathering_until_us = meta_steady_us(meta) + host->gathering_us;
+    members_init(meta);
     snapshots_init(meta);
     watermarks_init(meta);
     *out = meta;
@@ -63,6 +63,7 @@ void meta_free(Meta *meta) {
     free_queue(&meta->bases);
     changes_fini(&meta->transaction.changes);
     members_fini(meta);
+    frontends_fini(meta);
     vec_fini(&meta->nodes);
     vec_fini(&meta->epochs);
     vec_fini(&meta->unsent);
@@ -77,9 +78,8 @@ void meta_free(Meta *meta) {
 
 /* The sender, if it takes part in the present generation and speaks of that one. */
 static ComputeNode *current_node(Meta *meta, const Message *message) {
-    bool has_generation = meta->phase == PHASE_RESTORING || meta->phase == PHASE_PAUSED ||
-                          meta->phase == PHASE_RUNNING;
-    if (!has_generation || message->envelope->generation != meta->generation) return NULL;
+    if (!meta_has_generation(meta) || message->envelope->generation != meta->generation)
+        return NULL;
     VEC_EACH (node, &meta->nodes) {
         if (node->id == message->from.node) return node;
     }
@@ -89,10 +89,12 @@ static ComputeNode *current_node(Meta *meta, const Message *message) {
 static void receive_from_compute(Meta *meta, Message *taken) {
     AUTO(message_free) Message *message = taken;
     const Pb__Envelope *envelope = message->envelope;
-    if (members_prefetched(meta, message)) return;
+    if (members_hear(meta, message)) return;
     ComputeNode *node = current_node(meta, message);
     if (!node) return;
-    if (envelope->error) // compute_failed, or the answer to Recover
+    if (envelope->body_case == PB__ENVELOPE__BODY_CUT_OFF)
+        members_cut_off(meta, node->id, envelope->cut_off->node);
+    if (envelope->error) // that, compute_failed, or the answer to Recover
         recovery_fail(meta, error_from_proto(envelope->error));
     else if (envelope->is_reply)
         recovery_restored(meta, node);
@@ -123,16 +125,17 @@ void meta_receive(Meta *meta, Message *message) {
         vec_push(&meta->ddls, message);
         break;
     case PB__ENVELOPE__BODY_REGISTER_COMPUTE:
-        members_register_compute(meta, message);
+        members_register(meta, message);
         message_free(message);
         break;
     case PB__ENVELOPE__BODY_REGISTER_FRONTEND:
-        members_register_frontend(meta, message);
+        frontends_register(meta, message);
         message_free(message);
         break;
     case PB__ENVELOPE__BODY_PEER_LOST: {
         AUTO(error_free) Error *cause = error_from_proto(message->envelope->error);
         members_lose(meta, message->envelope->peer_lost->node, cause);
+        frontends_lose(meta, message->envelope->peer_lost->node);
         message_free(message);
         break;
     }
@@ -156,7 +159,9 @@ int64_t meta_step(Meta *meta) {
     int64_t barrier_us = barriers_step(meta);
     snapshots_serve(meta);
     int64_t chore_us = transactions_step(meta);
+    int64_t member_us = members_step(meta);
     int64_t due_us = MIN(retry_us, barrier_us);
+    due_us = MIN(due_us, member_us);
     return MIN(due_us, chore_us);
 }
 

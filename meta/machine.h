@@ -22,6 +22,9 @@ typedef struct MetaHost {
     void (*describe)(void *owner, Arena *arena, Pb__Status *status);
     /* How long a new leader waits for the compute nodes of the last, before it goes on without. */
     int64_t gathering_us;
+    /* Generations start above this. Other processes may remember one that an earlier leader could
+     * not store, and must not take one of this leader's for it. */
+    uint64_t generation_floor;
 } MetaHost;
 
 typedef struct Meta Meta;

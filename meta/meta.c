@@ -122,6 +122,7 @@ Error *meta_node_start(const MetaConfig *config, MetaNode **out) {
                        .has_sweeps = PTHREAD_COND_INITIALIZER};
     MetaHost host = {node,     wall_us,     steady_us, send_envelope,
                      transact, order_sweep, describe,  config->gathering_us};
+    host.generation_floor = config->generation_floor;
     TRY(meta_new(&host, config->store, &node->meta));
     node->mailbox = mailbox_open(config->router, ADDRESS_META);
     node->mail_thread = thread_start("meta", serve_mail, node);

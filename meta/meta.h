@@ -11,6 +11,7 @@ typedef struct MetaConfig {
     ObjectStore *objects;
     const char *object_store_url; // for the other nodes; or NULL
     int64_t gathering_us;         // as in MetaHost
+    uint64_t generation_floor;    // likewise
 
     /* Optional, and called from any thread. Nothing is sent unless the node leads. */
     void *owner;

@@ -65,7 +65,7 @@ static void abandon(Meta *meta) {
     while (queue_length(&meta->bases)) message_free(queue_pop(&meta->bases));
     map_fini(&meta->pins);
     meta->dropped.count = 0;
-    meta->lost_writers.count = meta->lost_writers_sent = 0;
+    meta->lost_writers.count = 0;
     meta->stamped = 0;
     enter(meta, PHASE_DOWN);
 }
@@ -73,13 +73,15 @@ static void abandon(Meta *meta) {
 /* --- Starting --- */
 
 static void place_vnodes(Meta *meta) {
-    balance_vnodes(meta, &meta->placement);
+    balance_vnodes(meta, MEMBER_ACTIVE, &meta->placement);
     meta->wants_rescaling = false;
     meta->nodes.count = 0;
     VEC_EACH (member, &meta->members) {
-        if (member->state == MEMBER_PREFETCHING) member->state = MEMBER_ACTIVE;
-        member->held = placement_node_vnodes(&meta->placement, member->id);
-        if (vnode_set_count(&member->held)) vec_push(&meta->nodes, (ComputeNode){member->id});
+        VnodeSet vnodes = placement_node_vnodes(&meta->placement, member->id);
+        if (!vnode_set_count(&vnodes)) continue;
+        if (member->state != MEMBER_DRAINING) member->state = MEMBER_ACTIVE;
+        member->held = vnodes;
+        vec_push(&meta->nodes, (ComputeNode){member->id});
     }
 }
 
@@ -145,7 +147,6 @@ void recovery_restored(Meta *meta, ComputeNode *node) {
         if (!other->is_restored) return;
     }
     enter(meta, PHASE_PAUSED);
-    members_answer_drains(meta);
     back_off(meta);
     // Normally queries wait for the first barrier, which brings views that use now() up to date.
     meta->is_readable = meta->failures > 0;

@@ -67,6 +67,7 @@ void snapshots_request(Meta *meta, Message *request) {
     // A time in the future gives the present, which is the time of the request.
     reading.needs = MIN(request->envelope->snapshot_request->newest_as_of, reading.arrived);
     meta->wanted = MAX(meta->wanted, reading.needs);
+    reading.needs = MAX(reading.needs, meta->in_doubt);
     vec_push(&meta->readings, reading);
 }
 

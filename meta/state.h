@@ -22,7 +22,13 @@ typedef struct ComputeNode {
     Epoch collected, stored;
 } ComputeNode;
 
-typedef enum MemberState { MEMBER_PREFETCHING, MEMBER_ACTIVE, MEMBER_DRAINING } MemberState;
+/* Vnodes go to the members of the first state that has any. */
+typedef enum MemberState {
+    MEMBER_ACTIVE,
+    MEMBER_PREFETCHING,
+    MEMBER_EXCLUDED, // for a while, since it would fail a generation
+    MEMBER_DRAINING,
+} MemberState;
 
 /* A compute node that has a link to meta. */
 typedef struct Member {
@@ -32,6 +38,9 @@ typedef struct Member {
     MemberState state;
     VnodeSet held; // what its cache has
     VEC(Message *) drains;
+    unsigned faults;  // broken links to other members, and failed prefetches
+    int64_t fault_us; // when the last was; steady
+    bool is_silent;   // since another member said that it cannot reach this one
 } Member;
 
 typedef struct FrontendNode {
@@ -99,16 +108,19 @@ struct Meta {
 
     /* members.c */
     VEC(Member) members;
-    VEC(FrontendNode) frontends;
-    VEC(uint64_t) lost_writers; // in this generation
-    size_t lost_writers_sent;
+    VEC(NodeId) drained; // oldest first; members or not
     bool wants_rescaling;
     int64_t gathering_until_us; // steady
+
+    /* frontends.c */
+    VEC(FrontendNode) frontends;
+    VEC(uint64_t) lost_writers; // for the next barrier
+    Epoch in_doubt;             // the last with a commit whose frontend will miss the answer
 
     /* recovery.c */
     Phase phase;
     uint64_t generation;
-    VEC(ComputeNode) nodes;
+    VEC(ComputeNode) nodes; // at first those of the last leader
     Placement placement;
     Error *cause;       // of the end of the last generation
     unsigned failures;  // since an epoch was last written
@@ -158,6 +170,12 @@ static inline int64_t meta_param(const Meta *meta, ParamId id) {
     return meta->records.parameters[id];
 }
 
+/* Whether the nodes have been given the present generation, and it has not ended. */
+static inline bool meta_has_generation(const Meta *meta) {
+    return meta->phase == PHASE_RESTORING || meta->phase == PHASE_PAUSED ||
+           meta->phase == PHASE_RUNNING;
+}
+
 static inline void casualties_add(Pb__Casualties *sum, const Pb__Casualties *more) {
     if (!more) return;
     sum->late_rows += more->late_rows;
@@ -175,27 +193,37 @@ void meta_broadcast(Meta *meta, Pb__Envelope envelope);
 
 /* --- members.c --- */
 
+void members_init(Meta *meta);
 void members_fini(Meta *meta);
-Member *members_find(const Meta *meta, NodeId id);
-void members_register_compute(Meta *meta, const Message *message);
-void members_register_frontend(Meta *meta, const Message *message);
-/* Returns whether the message was the answer to an order to prefetch. */
-bool members_prefetched(Meta *meta, const Message *message);
+bool members_is_placed(const Meta *meta, NodeId id);
+void members_register(Meta *meta, const Message *message);
+/* Sees each message of a compute node first. Returns whether it was the answer to a prefetch. */
+bool members_hear(Meta *meta, const Message *message);
 void members_lose(Meta *meta, NodeId id, const Error *cause);
+/* One node of the generation cannot reach another. If that goes on, one of them is excluded. */
+void members_cut_off(Meta *meta, NodeId reporter, NodeId unreached);
 /* These two take the request. */
 void members_drain(Meta *meta, Message *request);
 void members_report_status(Meta *meta, Message *request);
-/* The new generation runs, so the nodes that it leaves out are drained. */
-void members_answer_drains(Meta *meta);
-bool members_has_lost_writer(const Meta *meta, uint64_t writer);
+/* Answers drains and ends exclusions. Returns when the next of those is due. */
+int64_t members_step(Meta *meta);
 /* The steady time from which a generation may be placed; INT64_MAX while no node can take one. */
 int64_t members_ready_us(const Meta *meta);
 
+/* --- frontends.c --- */
+
+void frontends_fini(Meta *meta);
+void frontends_register(Meta *meta, const Message *message);
+/* The link to a frontend or ctl is gone. Accepts any node. */
+void frontends_lose(Meta *meta, NodeId id);
+/* Whether that is the frontend's present writer. */
+bool frontends_has_writer(const Meta *meta, NodeId id, uint64_t writer);
+
 /* --- balance.c --- */
 
-/* Shares the vnodes out by the number of workers, and moves as few as it can. Draining nodes get
- * some only if there is no other. */
-void balance_vnodes(const Meta *meta, Placement *out);
+/* Shares the vnodes out by the number of workers, and moves as few as it can. They go to the
+ * members of the first state that has any, and of all states up to `also`. */
+void balance_vnodes(const Meta *meta, MemberState also, Placement *out);
 
 /* --- recovery.c --- */
 
@@ -277,6 +305,8 @@ bool ddl_turns_history_on(const Meta *meta);
 void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *changes);
 /* Refuses the request in progress if there is an error, and else answers it. */
 void ddl_end(Meta *meta, const Error *error);
+/* Forgets the requests of a node that have not been begun. */
+void ddl_withdraw_all_of(Meta *meta, NodeId node);
 /* Refuses all requests, or only creations: the others are then left to ddl_begin_without_barrier.
  */
 void ddl_refuse_all(Meta *meta, const Error *error, bool only_creations);

@@ -77,6 +77,8 @@ void transactions_store_generation(Meta *meta, bool with_ddl) {
     editor.state->nodes = ARENA_ARRAY(&editor.changes->arena, NodeId, meta->nodes.count);
     editor.state->n_nodes = 0;
     VEC_EACH (node, &meta->nodes) editor.state->nodes[editor.state->n_nodes++] = node->id;
+    editor.state->drained = meta->drained.items;
+    editor.state->n_drained = meta->drained.count;
     if (with_ddl) write_ddl(meta, &editor, meta_time(meta));
     // A creation that failed may have left some.
     const Pb__Version *version = records_version(&meta->records, 0, &editor.changes->arena);

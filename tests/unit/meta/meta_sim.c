@@ -10,7 +10,7 @@ static int64_t steady_us(void *sim) {
     return ((MetaSim *)sim)->steady_us;
 }
 
-static Message *wrap(Address address, const Pb__Envelope *envelope) {
+Message *sim_message(Address address, const Pb__Envelope *envelope) {
     Message *message = NEW(Message);
     message->from = address;
     message->envelope = pb_copy(&message->arena, envelope);
@@ -18,7 +18,7 @@ static Message *wrap(Address address, const Pb__Envelope *envelope) {
 }
 
 static void send_envelope(void *sim, Address to, const Pb__Envelope *envelope) {
-    vec_push(&((MetaSim *)sim)->sent, wrap(to, envelope));
+    vec_push(&((MetaSim *)sim)->sent, sim_message(to, envelope));
 }
 
 static Str copy(Arena *arena, Str bytes) {
@@ -62,8 +62,12 @@ static void stop(MetaSim *sim) {
 void sim_restart(MetaSim *sim) {
     stop(sim);
     MetaHost host = {sim, wall_us, steady_us, send_envelope, transact, order_sweep};
+    host.gathering_us = sim->gathering_us;
+    host.generation_floor = sim->generation_floor;
     REQUIRE(meta_new(&host, &sim->store, &sim->meta));
-    sim_pass(sim, 0);
+    Pb__RegisterFrontend registration = PB__REGISTER_FRONTEND__INIT;
+    sim_deliver(sim, SIM_FRONTEND, 0,
+                ENVELOPE(register_frontend, REGISTER_FRONTEND, &registration));
 }
 
 MetaSim *sim_new(void) {
@@ -94,7 +98,7 @@ void sim_pass(MetaSim *sim, int64_t duration_us) {
 
 void sim_deliver(MetaSim *sim, NodeId from, uint64_t generation, Pb__Envelope envelope) {
     envelope.generation = generation;
-    meta_receive(sim->meta, wrap((Address){from, PORT_CONTROL}, &envelope));
+    meta_receive(sim->meta, sim_message((Address){from, PORT_CONTROL}, &envelope));
     sim_pass(sim, 0);
 }
 

@@ -15,7 +15,9 @@ typedef struct StoredChanges {
 typedef struct MetaSim {
     Meta *meta;
     int64_t wall_us, steady_us;
-    int64_t due_us; // what the last step returned
+    int64_t gathering_us;      // for the next restart
+    uint64_t generation_floor; // likewise
+    int64_t due_us;            // what the last step returned
 
     QUEUE(Message *) sent; // by meta, with the addressee in `from`
     QUEUE(Sweep *) sweeps;
@@ -30,7 +32,8 @@ typedef struct MetaSim {
 
 MetaSim *sim_new(void);
 void sim_free(MetaSim *sim);
-/* Starts a new machine on the same store. What the old one had sent or ordered is gone. */
+/* Starts a new machine on the same store. What the old one had sent or ordered is gone.
+ * SIM_FRONTEND is registered, as writer 0. */
 void sim_restart(MetaSim *sim);
 
 /* Each of these ends with a step of the machine. */
@@ -45,6 +48,8 @@ void sim_transact(MetaSim *sim, const char *sqlstate);
 /* Has a transaction take effect without telling the machine. */
 void sim_apply(MetaSim *sim, const StoredChanges *changes);
 
+/* With a copy of the envelope. */
+Message *sim_message(Address address, const Pb__Envelope *envelope);
 /* A compute_failed. */
 Pb__Envelope sim_failure(Arena *arena, const char *sqlstate);
 /* The answer to Recover. */
