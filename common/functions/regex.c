@@ -8,14 +8,22 @@
 #include <pthread.h>
 
 enum { CACHED_MAX = 64, STEPS_PER_BYTE = 256, STACK_BYTES_MIN = 32 << 10 };
+/* Room for some 80 states at a time, which bounds the work for each character. */
+enum { ONE_PASS_WORDS = 512 };
 
 /* PCRE2 counts steps anew at each place where a match might start, so its limit does not bound a
- * search. `quick` is therefore allowed few steps for each place. If they run out, `thorough` takes
- * over: it passes over the text as a part of the pattern, which is slower, but all one count. */
+ * search. These methods are tried in turn; the later ones pass over the text within the pattern. */
+typedef enum Method {
+    METHOD_QUICK,    // backtracks, for a few steps at each place
+    METHOD_ONE_PASS, // does not backtrack, but tells only whether there is a match
+    METHOD_THOROUGH, // backtracks, with one count for the whole text
+    METHOD_COUNT,
+} Method;
+
 struct Regex {
     Buf pattern;
     unsigned flags;
-    pcre2_code *quick, *thorough; // the second is compiled when it is needed
+    pcre2_code *codes[METHOD_COUNT]; // each is compiled when it is first needed
     pcre2_match_data *match;
     pcre2_match_context *context; // the thread's
 };
@@ -29,8 +37,7 @@ typedef struct RegexCache {
 
 static void regex_free(Regex *regex) {
     buf_fini(&regex->pattern);
-    pcre2_code_free(regex->quick);
-    pcre2_code_free(regex->thorough);
+    for (size_t i = 0; i < METHOD_COUNT; i++) pcre2_code_free(regex->codes[i]);
     pcre2_match_data_free(regex->match);
     mem_free(regex);
 }
@@ -63,13 +70,14 @@ static RegexCache *thread_cache(void) {
     return cache;
 }
 
-static Error *compile(Str pattern, unsigned flags, bool is_thorough, pcre2_code **out) {
+static Error *compile(Str pattern, unsigned flags, Method method, pcre2_code **out) {
     AUTO(buf_fini) Buf source = {0};
-    if (is_thorough) buf_append_str(&source, STR("(?s:.*?)\\K(?:"));
+    if (method != METHOD_QUICK)
+        buf_printf(&source, "(?s:.*?)%s(?:", method == METHOD_THOROUGH ? "\\K" : "");
     TRY(regex_to_pcre(pattern, &flags, &source));
-    if (is_thorough) buf_append_byte(&source, ')');
+    if (method != METHOD_QUICK) buf_append_byte(&source, ')');
     uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
-    if (is_thorough) options |= PCRE2_ANCHORED;
+    if (method != METHOD_QUICK) options |= PCRE2_ANCHORED;
     if (flags & REGEX_IGNORES_CASE) options |= PCRE2_CASELESS;
     if (flags & REGEX_ANCHORS_AT_NEWLINE) options |= PCRE2_MULTILINE;
     if (!(flags & REGEX_STOPS_AT_NEWLINE)) options |= PCRE2_DOTALL;
@@ -82,15 +90,16 @@ static Error *compile(Str pattern, unsigned flags, bool is_thorough, pcre2_code 
         pcre2_get_error_message(code, (PCRE2_UCHAR *)reason, sizeof reason);
         return error_invalid_regex(reason);
     }
-    pcre2_jit_compile(*out, PCRE2_JIT_COMPLETE); // where this fails, PCRE2 interprets
+    // Where this fails, PCRE2 interprets.
+    if (method != METHOD_ONE_PASS) pcre2_jit_compile(*out, PCRE2_JIT_COMPLETE);
     return NULL;
 }
 
 static Error *cache_add(RegexCache *cache, Str pattern, unsigned flags) {
     pcre2_code *code = NULL;
-    TRY(compile(pattern, flags, false, &code));
+    TRY(compile(pattern, flags, METHOD_QUICK, &code));
     Regex *regex = NEW(Regex);
-    *regex = (Regex){.flags = flags, .quick = code, .context = cache->context};
+    *regex = (Regex){.flags = flags, .codes = {code}, .context = cache->context};
     regex->match = pcre2_match_data_create_from_pattern(code, NULL);
     CHECK(regex->match);
     buf_append_str(&regex->pattern, pattern);
@@ -119,11 +128,29 @@ size_t regex_group_count(const Regex *regex) {
     return pcre2_get_ovector_count(regex->match) - 1;
 }
 
-static int run(const RegexSearch *search, const pcre2_code *code, size_t steps_max) {
-    const Regex *regex = search->regex;
+/* `outcome` is PCRE2's: not negative for a match. */
+static Error *run(const RegexSearch *search, Method method, int *outcome) {
+    Regex *regex = search->regex;
+    pcre2_code **code = &regex->codes[method];
+    if (!*code) TRY(compile(buf_str(&regex->pattern), regex->flags, method, code));
+    PCRE2_SPTR text = (PCRE2_SPTR)search->text.data;
+    size_t length = search->text.length, steps_max = STEPS_PER_BYTE;
+    if (method == METHOD_THOROUGH) steps_max = REGEX_STEPS_MAX + STEPS_PER_BYTE * length;
     pcre2_set_match_limit(regex->context, MIN(steps_max, (size_t)INT32_MAX));
-    return pcre2_match(code, (PCRE2_SPTR)search->text.data, search->text.length, search->offset,
-                       PCRE2_NO_UTF_CHECK, regex->match, regex->context);
+    if (method == METHOD_ONE_PASS) {
+        int states[ONE_PASS_WORDS];
+        *outcome = pcre2_dfa_match(*code, text, length, search->offset,
+                                   PCRE2_NO_UTF_CHECK | PCRE2_DFA_SHORTEST, regex->match,
+                                   regex->context, states, COUNT_OF(states));
+    } else {
+        *outcome = pcre2_match(*code, text, length, search->offset, PCRE2_NO_UTF_CHECK,
+                               regex->match, regex->context);
+    }
+    return NULL;
+}
+
+static bool gave_up(int outcome) {
+    return outcome < 0 && outcome != PCRE2_ERROR_NOMATCH;
 }
 
 Error *regex_next(RegexSearch *search) {
@@ -131,12 +158,12 @@ Error *regex_next(RegexSearch *search) {
     search->found = false;
     if (search->offset > search->text.length) return NULL;
     if (!search->text.data) search->text = STR("");
-    int outcome = run(search, regex->quick, STEPS_PER_BYTE);
-    if (outcome == PCRE2_ERROR_MATCHLIMIT) {
-        if (!regex->thorough)
-            TRY(compile(buf_str(&regex->pattern), regex->flags, true, &regex->thorough));
-        outcome =
-            run(search, regex->thorough, REGEX_STEPS_MAX + STEPS_PER_BYTE * search->text.length);
+    int outcome = 0;
+    TRY(run(search, METHOD_QUICK, &outcome));
+    if (gave_up(outcome)) {
+        TRY(run(search, METHOD_ONE_PASS, &outcome));
+        if (gave_up(outcome) || (outcome >= 0 && !search->only_tests))
+            TRY(run(search, METHOD_THOROUGH, &outcome));
     }
     if (outcome == PCRE2_ERROR_NOMATCH) return NULL;
     if (outcome < 0)
@@ -144,6 +171,7 @@ Error *regex_next(RegexSearch *search) {
             error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "regular expression takes too much work"),
             "Avoid repeating what can match the same text in several ways, as in (a+)+.");
     search->found = true;
+    if (search->only_tests) return NULL;
     const size_t *ends = pcre2_get_ovector_pointer(regex->match);
     Str rest = str_skip(search->text, ends[1]);
     search->offset = ends[1];

@@ -13,7 +13,8 @@ size_t regex_group_count(const Regex *regex);
 typedef struct RegexSearch {
     Regex *regex;
     Str text;
-    size_t offset; // where to go on; past the end if nothing is left
+    size_t offset;   // where to go on; past the end if nothing is left
+    bool only_tests; // whether there is a match is all that will be asked
     bool found;
 } RegexSearch;
 

@@ -3,15 +3,14 @@
 #include "common/functions/text.h"
 #include "common/types/forms.h"
 
-static Error *find_first(Str text, Str pattern, unsigned flags, RegexSearch *search) {
-    *search = (RegexSearch){.text = text};
+static Error *find_first(Str pattern, unsigned flags, RegexSearch *search) {
     TRY(regex_get(pattern, flags, &search->regex));
     return regex_next(search);
 }
 
 static Error *test(Str text, Str pattern, unsigned flags, bool wanted, bool *out) {
-    RegexSearch search;
-    TRY(find_first(text, pattern, flags, &search));
+    RegexSearch search = {.text = text, .only_tests = true};
+    TRY(find_first(pattern, flags, &search));
     *out = search.found == wanted;
     return NULL;
 }
@@ -37,8 +36,8 @@ static Error *substring(CALL, size_t row, Str *out) {
     AUTO(buf_fini) Buf regex = {0};
     bool is_similar = call->argument_count == 3;
     if (is_similar) TRY(similar_to_regex(GET(Str, 1), GET(Str, 2), &regex));
-    RegexSearch search;
-    TRY(find_first(GET(Str, 0), is_similar ? buf_str(&regex) : GET(Str, 1), 0, &search));
+    RegexSearch search = {.text = GET(Str, 0)};
+    TRY(find_first(is_similar ? buf_str(&regex) : GET(Str, 1), 0, &search));
     give_group(call, row, &search, regex_group_count(search.regex) > 0, out);
     return NULL;
 }
@@ -74,6 +73,7 @@ static Error *read_options(CALL, size_t row, size_t first, int32_t *const *numbe
 static Error *find_nth(CALL, size_t row, const Options *options, RegexSearch *search) {
     Str text = GET(Str, 0);
     *search = (RegexSearch){.text = text, .offset = character_bytes(text, options->start - 1)};
+    search->only_tests = call->result->type == &type_boolean;
     if (options->start > 1 && character_bytes(text, options->start - 2) == text.length)
         search->offset++;
     TRY(regex_get(GET(Str, 1), options->flags, &search->regex));
