@@ -74,6 +74,8 @@ static Error *compile(Str pattern, unsigned flags, Method method, pcre2_code **o
     AUTO(buf_fini) Buf source = {0};
     if (method != METHOD_QUICK)
         buf_printf(&source, "(?s:.*?)%s(?:", method == METHOD_THOROUGH ? "\\K" : "");
+    // Each count would be a state of its own.
+    if (method == METHOD_ONE_PASS) flags |= REGEX_AVOIDS_PLUS;
     TRY(regex_to_pcre(pattern, &flags, &source));
     if (method != METHOD_QUICK) buf_append_byte(&source, ')');
     uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;

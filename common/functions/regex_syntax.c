@@ -126,26 +126,49 @@ static void skip_layout(Str *rest) {
         while (rest->length && *rest->data != '\n') *rest = str_skip(*rest, 1);
 }
 
+static Error *take_token(Str *rest, unsigned flags, Buf *out) {
+    // To PCRE2 this starts a command, such as one that changes its limits.
+    if (take_prefix(rest, STR("(*"))) return error_invalid_regex("quantifier operand invalid");
+    if (take_byte(rest, '\\')) return take_escape(rest, false, out);
+    if (take_byte(rest, '[')) return take_brackets(rest, flags, out);
+    Str character = first_character(*rest);
+    buf_append_str(out, character);
+    *rest = str_skip(*rest, character.length);
+    return NULL;
+}
+
+/* Whether an escape may be taken as several tokens, as \012, \cA and \pL are. */
+static bool has_long_escape(Str pattern) {
+    for (size_t i = 0; i + 1 < pattern.length; i++) {
+        if (pattern.data[i] != '\\') continue;
+        char next = pattern.data[++i];
+        if (next <= '\0' || strchr("0123456789cpP", next)) return true;
+    }
+    return false;
+}
+
 Error *regex_to_pcre(Str pattern, unsigned *flags, Buf *out) {
     TRY(take_options(&pattern, flags));
     if (*flags & REGEX_LITERAL) {
         put_literal(out, pattern);
         return NULL;
     }
+    if (has_long_escape(pattern)) *flags &= ~REGEX_AVOIDS_PLUS;
+    size_t atom_bytes = 0; // of what was put last, if it matches one character
     while (true) {
         if (*flags & REGEX_EXPANDED) skip_layout(&pattern);
         if (!pattern.length) return NULL;
-        // To PCRE2 this starts a command, such as one that changes its limits.
-        if (take_prefix(&pattern, STR("(*")))
-            return error_invalid_regex("quantifier operand invalid");
-        if (take_byte(&pattern, '\\')) {
-            TRY(take_escape(&pattern, false, out));
-        } else if (take_byte(&pattern, '[')) {
-            TRY(take_brackets(&pattern, *flags, out));
-        } else {
-            buf_append_byte(out, *pattern.data);
+        size_t start = out->length;
+        char first = *pattern.data;
+        if (first == '+' && atom_bytes && *flags & REGEX_AVOIDS_PLUS) {
+            char *copy = buf_extend(out, atom_bytes);
+            memcpy(copy, copy - atom_bytes, atom_bytes);
+            buf_append_byte(out, '*');
             pattern = str_skip(pattern, 1);
+        } else {
+            TRY(take_token(&pattern, *flags, out));
         }
+        atom_bytes = strchr("()|*+?{}^$", first) ? 0 : out->length - start;
     }
 }
 

@@ -10,7 +10,8 @@ typedef enum RegexFlag {
     REGEX_ANCHORS_AT_NEWLINE = BIT(2),
     REGEX_EXPANDED = BIT(3), // white space and comments mean nothing
     REGEX_LITERAL = BIT(4),
-    REGEX_GLOBAL = BIT(5), // for the caller: every match, not only the first
+    REGEX_GLOBAL = BIT(5),      // for the caller: every match, not only the first
+    REGEX_AVOIDS_PLUS = BIT(6), // a+ becomes aa*, for which PCRE2 need not count
 } RegexFlag;
 
 /* Applies letters such as "gi" to `flags`. */
