@@ -37,6 +37,8 @@ enum {
     VNODE_COUNT = 256,
     /* Chunks that one sender may have waiting at one receiver: what a barrier may wait behind. */
     EDGE_CREDIT_CHUNKS = 8,
+    /* Between workers on different nodes it must also last through batching and a round trip. */
+    REMOTE_EDGE_CREDIT_CHUNKS = 32,
     /* Chunks of one write that workers have yet to acknowledge: enough to keep them all busy. */
     STAGED_CHUNKS_IN_FLIGHT_MAX = 32,
     /* A statement that is refused for this long is most likely behind a forgotten transaction. */

@@ -99,6 +99,7 @@ static void send_hello(const Network *network, Link *link, const Error *refusal)
     buf_put_varint(&bytes, pb__hello__get_packed_size(&hello));
     pb_pack(&hello, &bytes);
     stream_write(link->stream, &bytes);
+    stream_flush(link->stream);
 }
 
 /* Takes the address. */
@@ -190,6 +191,7 @@ static Error *take_hello(Network *network, Link *link, Reader *reader) {
     TRY(error_from_proto(hello->refusal));
     link->state = LINK_OPEN;
     VEC_EACH (frame, &link->backlog) stream_write(link->stream, frame);
+    stream_flush(link->stream);
     drop_backlog(link);
     return NULL;
 }
@@ -263,7 +265,7 @@ static void network_connect(Transport *transport, NodeId node, const char *addre
 }
 
 static void network_send(Transport *transport, Address from, Address to,
-                         const Pb__Envelope *envelope, Chunk *chunk) {
+                         const Pb__Envelope *envelope, Chunk *chunk, bool may_wait) {
     Network *network = CONTAINER_OF(transport, Network, transport);
     AUTO(buf_fini) Buf frame = {0};
     frame_encode(from, to, envelope, chunk, &frame);
@@ -273,9 +275,18 @@ static void network_send(Transport *transport, Address from, Address to,
     if (!link || link->state == LINK_LOST) return;
     if (link->state == LINK_OPEN) {
         stream_write(link->stream, &frame);
+        if (!may_wait) stream_flush(link->stream);
     } else {
         vec_push(&link->backlog, TAKE(frame));
     }
+}
+
+static void network_flush(Transport *transport) {
+    Network *network = CONTAINER_OF(transport, Network, transport);
+    LOCK(&network->lock);
+    Link *link;
+    LIST_FOREACH(link, &network->links, siblings)
+    if (link->state == LINK_OPEN) stream_flush(link->stream);
 }
 
 static void network_free(Network *network) {
@@ -290,7 +301,7 @@ DEFINE_AUTO(Network, network_free)
 Error *network_start(const NetworkConfig *config, Network **out) {
     AUTO(network_free) Network *network = NEW(Network);
     *network = (Network){
-        .transport = {network_connect, network_send},
+        .transport = {network_connect, network_send, network_flush},
         .config = *config,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .dialled = MAP_OF(Link *),

@@ -122,18 +122,34 @@ void rpc_connect(Mailbox *from, NodeId node, const char *address) {
         transport->connect(transport, node, address);
 }
 
-void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk) {
+/* Returns whether it is for the transport. */
+static bool route(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk,
+                  bool may_wait) {
     Mailbox *mailbox = find_mailbox(from->router, to);
     Transport *transport = from->router->transport;
     if (!mailbox) {
-        if (transport) transport->send(transport, from->address, to, envelope, chunk);
-        return;
+        if (transport) transport->send(transport, from->address, to, envelope, chunk, may_wait);
+        return transport;
     }
     Message *message = NEW(Message);
     message->from = from->address;
     message->envelope = pb_copy(&message->arena, envelope);
     message->chunk = chunk ? chunk_ref(chunk) : NULL;
     push(mailbox, message);
+    return false;
+}
+
+void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk) {
+    route(from, to, envelope, chunk, false);
+}
+
+bool rpc_queue(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk) {
+    return route(from, to, envelope, chunk, true);
+}
+
+void rpc_flush(Mailbox *from) {
+    Transport *transport = from->router->transport;
+    if (transport) transport->flush(transport);
 }
 
 void rpc_reply(Mailbox *from, const Message *request, Pb__Envelope reply) {

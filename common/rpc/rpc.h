@@ -76,6 +76,10 @@ void rpc_connect(Mailbox *from, NodeId node, const char *address);
 
 /* Any thread. The envelope and the chunk, which may be NULL, are borrowed. */
 void rpc_send(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk);
+/* The same for one of many: it may wait for rpc_flush, so that they cross to another process
+ * together. Returns whether it does. */
+bool rpc_queue(Mailbox *from, Address to, const Pb__Envelope *envelope, Chunk *chunk);
+void rpc_flush(Mailbox *from);
 /* Answers a request, in its generation. */
 void rpc_reply(Mailbox *from, const Message *request, Pb__Envelope reply);
 /* Takes the error. If it is NULL, the answer is `done`. */

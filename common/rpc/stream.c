@@ -135,7 +135,7 @@ static void complete_read(Stream *stream, bool succeeded) {
     stream->hub->events.received(stream->hub->events.owner, stream, bytes);
 }
 
-static void start_write(Stream *stream) {
+void stream_flush(Stream *stream) {
     if (stream->outgoing || !queue_length(&stream->outbox) || stream->is_closed ||
         stream->is_broken)
         return;
@@ -156,7 +156,7 @@ static void start_write(Stream *stream) {
 static void complete_write(Stream *stream, bool succeeded) {
     grpc_byte_buffer_destroy(TAKE(stream->outgoing));
     if (!succeeded) report_broken(stream);
-    start_write(stream);
+    stream_flush(stream);
 }
 
 static void complete_accept(Stream *stream, bool succeeded);
@@ -209,7 +209,6 @@ Stream *stream_dial(StreamHub *hub, const char *address) {
 void stream_write(Stream *stream, Buf *bytes) {
     Buf taken = TAKE(*bytes);
     vec_push(&stream->outbox, grpc_slice_new(taken.data, taken.length, mem_free));
-    start_write(stream);
 }
 
 void stream_close(Stream *stream) {

@@ -34,8 +34,9 @@ void stream_hub_stop(StreamHub *hub);
 void stream_hub_wake_at(StreamHub *hub, int64_t deadline_us);
 
 Stream *stream_dial(StreamHub *hub, const char *address);
-/* Takes the bytes. Writes queue without limit, and those that have queued go out together. */
+/* Takes the bytes. They queue without limit, and go out together, after a flush at the latest. */
 void stream_write(Stream *stream, Buf *bytes);
+void stream_flush(Stream *stream);
 /* No event comes afterwards. What has not been sent is lost. */
 void stream_close(Stream *stream);
 

@@ -3,11 +3,12 @@
 
 #include "common/rpc/rpc.h"
 
-/* As rpc_connect and rpc_send. */
+/* As rpc_connect, rpc_send or rpc_queue, and rpc_flush. */
 typedef struct Transport {
     void (*connect)(struct Transport *transport, NodeId node, const char *address);
     void (*send)(struct Transport *transport, Address from, Address to,
-                 const Pb__Envelope *envelope, Chunk *chunk);
+                 const Pb__Envelope *envelope, Chunk *chunk, bool may_wait);
+    void (*flush)(struct Transport *transport);
 } Transport;
 
 /* While no other thread sends. NULL takes it away. */

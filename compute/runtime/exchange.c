@@ -15,11 +15,16 @@ static const OutputKind output_kinds[] = {
     [PB__FLOW_DATA__KIND__END] = OUTPUT_END,
 };
 
-static void add_workers(EdgeEnd *end, Arena *arena, const Pb__Fragment *fragment, int chunks) {
+static void add_workers(EdgeEnd *end, Arena *arena, const Pb__Fragment *fragment) {
     const Placement *placement = &end->site->placement;
     for (size_t worker = 0; worker < placement->worker_count; worker++)
         if (placement_runs(placement, worker, fragment))
-            arena_push(arena, &end->peers, (Peer){placement->workers[worker], chunks});
+            arena_push(arena, &end->peers, (Peer){placement->workers[worker]});
+}
+
+static int full_credit(const EdgeEnd *end, const Peer *peer) {
+    bool is_near = peer->address.node == mailbox_address(end->site->mailbox).node;
+    return is_near ? EDGE_CREDIT_CHUNKS : REMOTE_EDGE_CREDIT_CHUNKS;
 }
 
 static Peer *find_peer(const EdgeEnd *end, Address address) {
@@ -32,7 +37,8 @@ void outlet_init(Outlet *outlet, Arena *arena, EdgeEnd end, const Pb__Fragment *
                  const Pb__Fragment *receiver, Address client) {
     *outlet = (Outlet){end, sender};
     if (receiver) {
-        add_workers(&outlet->end, arena, receiver, EDGE_CREDIT_CHUNKS);
+        add_workers(&outlet->end, arena, receiver);
+        VEC_EACH (peer, &outlet->end.peers) peer->chunks = full_credit(&end, peer);
     } else {
         arena_push(arena, &outlet->end.peers, (Peer){client, EDGE_CREDIT_CHUNKS});
     }
@@ -65,7 +71,12 @@ static void send_to(const Outlet *outlet, Peer *peer, Output item) {
     data.column = item.mark.column;
     data.value = item.mark.value;
     peer->chunks -= item.kind == OUTPUT_CHUNK;
-    site_send(outlet->end.site, peer->address, ENVELOPE(flow_data, FLOW_DATA, &data), item.chunk);
+    Pb__Envelope envelope = ENVELOPE(flow_data, FLOW_DATA, &data);
+    if (item.kind == OUTPUT_CHUNK || item.kind == OUTPUT_WATERMARK) {
+        site_queue(outlet->end.site, peer->address, envelope, item.chunk);
+    } else {
+        site_send(outlet->end.site, peer->address, envelope, NULL);
+    }
 }
 
 static Peer *least_busy(Outlet *outlet) {
@@ -101,19 +112,19 @@ void outlet_send(Outlet *outlet, Output item) {
 static void return_credit(void *owner, size_t lane) {
     const EdgeEnd *end = owner;
     Peer *peer = &end->peers.items[lane];
-    if (++peer->chunks < EDGE_CREDIT_CHUNKS / 4) return;
+    if (++peer->chunks < full_credit(end, peer) / 4) return;
     Pb__WorkId flow = work_id_to_proto(end->flow);
     Pb__FlowCredit credit = PB__FLOW_CREDIT__INIT;
     credit.flow = &flow;
     credit.fragment = end->fragment;
     credit.chunks = TAKE(peer->chunks);
-    site_send(end->site, peer->address, ENVELOPE(flow_credit, FLOW_CREDIT, &credit), NULL);
+    site_queue(end->site, peer->address, ENVELOPE(flow_credit, FLOW_CREDIT, &credit), NULL);
 }
 
 void intake_init(Intake *intake, Arena *arena, EdgeEnd end, const Pb__Fragment *sender,
                  Operator *inlet) {
     *intake = (Intake){end, inlet};
-    add_workers(&intake->end, arena, sender, 0);
+    add_workers(&intake->end, arena, sender);
     inlet_connect(inlet, intake->end.peers.count, return_credit, &intake->end);
 }
 

@@ -15,7 +15,7 @@ typedef struct Peer {
 
 /* One end of an edge on one worker. */
 typedef struct EdgeEnd {
-    const Site *site;
+    Site *site;
     WorkId flow;
     uint32_t fragment; // the one that sends
     VEC(Peer) peers;

@@ -9,6 +9,8 @@
 
 #include <semaphore.h>
 
+enum { QUEUED_US_MAX = 1500 };
+
 typedef enum Order { ORDER_NONE, ORDER_SUSPEND, ORDER_RESUME, ORDER_STOP } Order;
 
 struct Worker {
@@ -223,10 +225,16 @@ static void worker_main(void *argument) {
         for (Message *message; (message = mailbox_take(worker->site.mailbox));)
             handle(worker, message);
         check_jobs(worker, drains_advance(&worker->drains));
-        scheduler_ring(scheduler, clock_steady_us(),
+        int64_t now_us = clock_steady_us();
+        scheduler_ring(scheduler, now_us,
                        worker->store_has_applied &&
                            atomic_exchange(&worker->store_has_applied, false));
         Schedulable *next = scheduler_next(scheduler);
+        int64_t *queued_at_us = &worker->site.queued_at_us;
+        if (*queued_at_us && (!next || now_us - *queued_at_us >= QUEUED_US_MAX)) {
+            *queued_at_us = 0;
+            rpc_flush(worker->site.mailbox);
+        }
         if (next) {
             run_task(worker, CONTAINER_OF(next, Task, schedulable));
         } else {
