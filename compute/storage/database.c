@@ -1,8 +1,10 @@
 #include "compute/storage/database.h"
 
+#include "common/clock.h"
 #include "common/thread.h"
 #include "compute/storage/stored_rows.h"
 
+#include <semaphore.h>
 #include <sys/statvfs.h>
 
 const char *const database_names[DATABASE_KINDS] = {"tables", "state"};
@@ -19,6 +21,7 @@ enum {
     RECLAIM_SHARE = 4,
     /* For the small files that RocksDB writes beside a flushed one. */
     SPARE_DISK_BYTES = 1 << 20,
+    WAKE_INTERVAL_US = 50000,
 };
 
 /* Indexes and filters are partitioned and cached, so that memory does not grow with the data. */
@@ -278,13 +281,38 @@ void database_interrupt(Database *database, bool is_interrupted) {
     }
 }
 
+/* A checkpoint waits for any thread that is looking for obsolete files, as one that ends a scan may
+ * be. If that thread finds none, RocksDB 7.8 fails to wake the checkpoint, and with the applier
+ * paused nothing else would. Disabling manual compactions wakes all that wait. */
+typedef struct Waker {
+    rocksdb_t *db;
+    sem_t is_done;
+} Waker;
+
+static void wake_until_done(void *argument) {
+    Waker *waker = argument;
+    for (;;) {
+        int64_t until_us = clock_steady_us() + WAKE_INTERVAL_US;
+        struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+        if (sem_clockwait(&waker->is_done, CLOCK_MONOTONIC, &until) == 0) return;
+        rocksdb_disable_manual_compaction(waker->db); // these two count, so an interruption stays
+        rocksdb_enable_manual_compaction(waker->db);
+    }
+}
+
 Error *database_checkpoint(Database *database, const char *parent) {
     AUTO(mem_free) char *folder = mem_printf("%s/%s", parent, database_names[database->kind]);
     char *message = NULL;
     rocksdb_checkpoint_t *checkpoint = rocksdb_checkpoint_object_create(database->db, &message);
     TRY(error_from_rocksdb(TAKE(message)));
+    Waker waker = {database->db};
+    CHECK(sem_init(&waker.is_done, false, 0) == 0);
+    pthread_t thread = thread_start("store-wake", wake_until_done, &waker);
     // With any other log size than 0, the memtables would be left out.
     rocksdb_checkpoint_create(checkpoint, folder, 0, &message);
+    sem_post(&waker.is_done);
+    thread_join(thread);
+    sem_destroy(&waker.is_done);
     rocksdb_checkpoint_object_destroy(checkpoint);
     return error_from_rocksdb(message);
 }
