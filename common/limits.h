@@ -47,6 +47,8 @@ enum {
     CLIENT_MESSAGE_BYTES_MAX = VALUE_BYTES_MAX,
     /* What RETURNING gives waits in memory until the write has been committed. */
     RETURNING_BYTES_MAX = VALUE_BYTES_MAX,
+    /* So do the rows of INSERT ... ON CONFLICT and those that they meet, until all are matched. */
+    UPSERT_BYTES_MAX = VALUE_BYTES_MAX,
     /* PostgreSQL's limits on the first message of a connection, and on the wait for it. */
     STARTUP_MESSAGE_BYTES_MAX = 10000,
     STARTUP_SEC_MAX = 60,

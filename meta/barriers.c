@@ -30,8 +30,11 @@ static bool admit(Meta *meta, Message *request) {
     const Pb__CommitRequest *commit = commit_of(request);
     if (!commit) return true;
     const char *reason = NULL;
-    for (size_t i = 0; i < commit->n_tables; i++)
+    for (size_t i = 0; i < commit->n_tables; i++) {
+        if (ddl_is_altered(meta, commit->tables[i], commit->catalog_version))
+            reason = "its table was altered";
         if (!ddl_is_live(meta, commit->tables[i])) reason = "its table was dropped";
+    }
     if (request->envelope->generation != meta->generation || meta->phase == PHASE_DOWN)
         reason = "the server had to recover";
     if (!frontends_has_writer(meta, request->from.node, commit->write->owner))

@@ -1,6 +1,8 @@
 /* Changes to the catalog, one at a time. Each takes effect with the commit of its last barrier. */
 #include "meta/state.h"
 
+#include <stdlib.h>
+
 enum { JOB_BARRIERS = 3 };
 
 static const char *kind_name(const Pb__Relation *relation) {
@@ -11,6 +13,8 @@ static const char *kind_name(const Pb__Relation *relation) {
         return "source";
     case PB__RELATION__KIND__SINK:
         return "sink";
+    case PB__RELATION__KIND__VIEW:
+        return "view";
     default:
         return "table";
     }
@@ -22,6 +26,10 @@ static bool is_creation(const Message *request) {
 
 static bool is_setting(const Message *request) {
     return request->envelope->body_case == PB__ENVELOPE__BODY_SET_PARAMETER;
+}
+
+static bool is_alteration(const Message *request) {
+    return request->envelope->body_case == PB__ENVELOPE__BODY_ALTER_RELATIONS;
 }
 
 /* The relation that is being created, or NULL. */
@@ -39,7 +47,13 @@ static bool drops(const Ddl *ddl, RelationId id) {
 
 /* --- Checking a request --- */
 
-static Error *prepare_creation(Meta *meta, Pb__Relation *relation) {
+bool ddl_is_altered(const Meta *meta, RelationId id, uint64_t catalog_version) {
+    const Pb__Relation *relation = catalog_version ? records_relation(&meta->records, id) : NULL;
+    return relation && relation->altered_version > catalog_version;
+}
+
+static Error *prepare_creation(Meta *meta, const Pb__CreateRelation *create) {
+    Pb__Relation *relation = create->relation;
     VEC_EACH (other, &meta->records.relations) {
         if (strcmp((*other)->name, relation->name) == 0)
             return error_new(SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists",
@@ -50,6 +64,9 @@ static Error *prepare_creation(Meta *meta, Pb__Relation *relation) {
         if (id >= RELATION_FIRST_USER && !records_relation(&meta->records, id))
             return error_new(SQLSTATE_SERIALIZATION_FAILURE,
                              "a relation that \"%s\" reads has been dropped", relation->name);
+        if (ddl_is_altered(meta, id, create->catalog_version))
+            return error_new(SQLSTATE_SERIALIZATION_FAILURE,
+                             "a relation that \"%s\" reads has been altered", relation->name);
     }
     if (meta->next_relation == UINT32_MAX)
         return error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "all relation ids have been used");
@@ -69,32 +86,63 @@ static const Pb__Relation *dropped_input(const Meta *meta, const Pb__Relation *r
     return NULL;
 }
 
+/* Adds the relations that read one to be dropped, and tells whether there were any. */
+static bool add_dependants(Meta *meta, Pb__Dropped *dropped, Buf *detail) {
+    Ddl *ddl = &meta->ddl;
+    size_t before = dropped->n_dependants;
+    VEC_EACH (relation, &meta->records.relations) {
+        const Pb__Relation *input = dropped_input(meta, *relation);
+        if (!input || drops(ddl, (*relation)->id)) continue;
+        vec_push(&ddl->dropped, (*relation)->id);
+        char *name = arena_printf(&ddl->arena, "%s %s", kind_name(*relation), (*relation)->name);
+        dropped->dependants[dropped->n_dependants++] = name;
+        buf_printf(detail, "%s%s depends on %s %s", detail->length ? "\n" : "", name,
+                   kind_name(input), input->name);
+    }
+    return dropped->n_dependants > before;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return COMPARE(*(const RelationId *)a, *(const RelationId *)b);
+}
+
 static Error *prepare_drop(Meta *meta, const Pb__DropRelation *drop) {
     Ddl *ddl = &meta->ddl;
-    const Pb__Relation *target = records_relation(&meta->records, drop->relation);
+    const Pb__Relation *target = NULL;
+    for (size_t i = 0; i < drop->n_relations; i++) {
+        target = records_relation(&meta->records, drop->relations[i]);
+        if (!target) break;
+        if (!drops(ddl, target->id)) vec_push(&ddl->dropped, target->id);
+    }
     if (!target)
         return error_new(SQLSTATE_UNDEFINED_TABLE, "the relation has been dropped already");
 
     Pb__Dropped *dropped = PB_NEW(&ddl->arena, dropped);
     dropped->dependants = ARENA_ARRAY(&ddl->arena, char *, meta->records.relations.count);
     AUTO(buf_fini) Buf detail = {0};
-    vec_push(&ddl->dropped, target->id);
-    VEC_EACH (relation, &meta->records.relations) { // each comes after all that it reads
-        const Pb__Relation *input = dropped_input(meta, *relation);
-        if (!input) continue;
-        vec_push(&ddl->dropped, (*relation)->id);
-        char *name = arena_printf(&ddl->arena, "%s %s", kind_name(*relation), (*relation)->name);
-        dropped->dependants[dropped->n_dependants++] = name;
-        buf_printf(&detail, "%s%s depends on %s %s", detail.length ? "\n" : "", name,
-                   kind_name(input), input->name);
-    }
+    // A plain view that has been replaced may read newer relations, so one pass is not enough.
+    while (add_dependants(meta, dropped, &detail)) continue;
+    qsort(ddl->dropped.items, ddl->dropped.count, sizeof *ddl->dropped.items, compare_ids);
     ddl->reply = ENVELOPE(dropped, DROPPED, dropped);
     if (drop->cascade || !dropped->n_dependants) return NULL;
+    const char *what = drop->n_relations > 1
+                           ? "desired object(s)"
+                           : arena_printf(&ddl->arena, "%s %s", kind_name(target), target->name);
     Error *error = error_new(SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
-                             "cannot drop %s %s because other objects depend on it",
-                             kind_name(target), target->name);
+                             "cannot drop %s because other objects depend on %s", what,
+                             drop->n_relations > 1 ? "them" : "it");
     error = error_detail(error, "%s", buf_cstring(&detail));
     return error_hint(error, "Use DROP ... CASCADE to drop the dependent objects too.");
+}
+
+static Error *prepare_alteration(Meta *meta, const Pb__AlterRelations *alter) {
+    bool is_current = alter->catalog_version == meta->records.state->catalog_version;
+    for (size_t i = 0; i < alter->n_relations; i++)
+        is_current &= records_relation(&meta->records, alter->relations[i]->id) != NULL;
+    meta->ddl.reply = ENVELOPE(done, DONE, &empty_body);
+    return is_current
+               ? NULL
+               : error_new(SQLSTATE_SERIALIZATION_FAILURE, "the catalog has changed meanwhile");
 }
 
 static Error *prepare_setting(Ddl *ddl, const Pb__SetParameter *set) {
@@ -106,7 +154,8 @@ static Error *prepare_setting(Ddl *ddl, const Pb__SetParameter *set) {
 
 static Error *prepare(Meta *meta, Message *request) {
     meta->ddl = (Ddl){request, .barriers_left = 1, .casualties = PB__CASUALTIES__INIT};
-    if (is_creation(request)) return prepare_creation(meta, created(&meta->ddl));
+    if (is_creation(request)) return prepare_creation(meta, request->envelope->create_relation);
+    if (is_alteration(request)) return prepare_alteration(meta, request->envelope->alter_relations);
     if (is_setting(request)) return prepare_setting(&meta->ddl, request->envelope->set_parameter);
     return prepare_drop(meta, request->envelope->drop_relation);
 }
@@ -158,6 +207,16 @@ bool ddl_turns_history_on(const Meta *meta) {
            !meta_param(meta, ddl->param);
 }
 
+static void write_alteration(const Meta *meta, uint64_t catalog_version, MetaChanges *changes) {
+    const Pb__AlterRelations *alter = meta->ddl.request->envelope->alter_relations;
+    for (size_t i = 0; i < alter->n_relations; i++) {
+        Pb__Relation relation = *alter->relations[i];
+        relation.job = records_relation(&meta->records, relation.id)->job;
+        relation.altered_version = catalog_version;
+        changes_put_relation(changes, &relation);
+    }
+}
+
 void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *changes) {
     const Ddl *ddl = &meta->ddl;
     state->catalog_version++;
@@ -167,6 +226,7 @@ void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *chang
         relation->created_epoch = epoch;
         changes_put_relation(changes, relation);
     }
+    if (is_alteration(ddl->request)) write_alteration(meta, state->catalog_version, changes);
     if (!is_setting(ddl->request)) return;
     if (ddl_turns_history_on(meta)) state->history_horizon = epoch;
     if (ddl->request->envelope->set_parameter->to_default)

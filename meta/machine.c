@@ -121,6 +121,7 @@ void meta_receive(Meta *meta, Message *message) {
         break;
     case PB__ENVELOPE__BODY_CREATE_RELATION:
     case PB__ENVELOPE__BODY_DROP_RELATION:
+    case PB__ENVELOPE__BODY_ALTER_RELATIONS:
     case PB__ENVELOPE__BODY_SET_PARAMETER:
         vec_push(&meta->ddls, message);
         break;

@@ -72,7 +72,7 @@ typedef struct OpenEpoch {
     bool ends_ddl;
 } OpenEpoch;
 
-/* The one request to create, drop or set that is being carried out. */
+/* The one request to create, alter, drop or set that is being carried out. */
 typedef struct Ddl {
     Message *request; // NULL if there is none
     int barriers_left;
@@ -301,6 +301,8 @@ bool ddl_begin_without_barrier(Meta *meta);
 bool ddl_join_barrier(Meta *meta, Pb__Barrier *barrier, Arena *arena);
 /* Whether the relation has a job or rows as of the last barrier. */
 bool ddl_is_live(const Meta *meta, RelationId id);
+/* Whether it has been altered since that version of the catalog. False for version 0. */
+bool ddl_is_altered(const Meta *meta, RelationId id, uint64_t catalog_version);
 bool ddl_turns_history_on(const Meta *meta);
 void ddl_write(Meta *meta, Epoch epoch, Pb__MetaState *state, MetaChanges *changes);
 /* Refuses the request in progress if there is an error, and else answers it. */

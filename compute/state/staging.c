@@ -46,7 +46,8 @@ static Error *lock_key(Staging *staging, StagedChunk *chunk, size_t row, WorkId 
     return NULL;
 }
 
-static Error *check_unchanged(Staging *staging, const Chunk *rows, Epoch read_epoch) {
+static Error *check_unchanged(Staging *staging, const Pb__StageRequest *request,
+                              const Chunk *rows) {
     Vnode vnodes[CHUNK_ROWS_MAX];
     AUTO(keys_fini) Keys scratch = {0};
     table_vnodes(staging->spec, rows, &scratch, vnodes);
@@ -54,7 +55,10 @@ static Error *check_unchanged(Staging *staging, const Chunk *rows, Epoch read_ep
         StoredRow now;
         TRY(row_table_get(staging->table, vnodes[i], staging->keys.items[i],
                           staging->keys.hashes[i], &now));
-        if (!now.copies || now.written > read_epoch) return conflict();
+        bool is_as_read = request->expects_no_row
+                              ? !now.copies
+                              : now.copies && now.written <= request->read_epoch;
+        if (!is_as_read) return conflict();
     }
     return NULL;
 }
@@ -72,7 +76,7 @@ Error *staging_add(Staging *staging, const Pb__StageRequest *request, Chunk *row
     keys_encode(&staging->keys, rows, PB_COLUMNS(spec, key));
     for (size_t i = 0; i < rows->rows; i++)
         TRY(lock_key(staging, &vec_last(write), i, id, has_read));
-    return has_read ? check_unchanged(staging, rows, request->read_epoch) : NULL;
+    return has_read ? check_unchanged(staging, request, rows) : NULL;
 }
 
 const StagedWrite *staging_find(const Staging *staging, WorkId write) {

@@ -44,6 +44,12 @@ void binder_note_read(Binder *binder, const Pb__Relation *relation) {
     arena_push(binder->arena, &binder->reads->relations, relation->id);
 }
 
+void binder_note_mention(Binder *binder, const Pb__Relation *relation, int position) {
+    binder_note_read(binder, relation);
+    if (!binder->is_in_view)
+        arena_push(binder->arena, &binder->reads->mentions, (Mention){relation, position});
+}
+
 bool name_is_among(const char *name, const char *const *names) {
     while (*names && !names_equal(name, *names)) names++;
     return *names != NULL;
@@ -75,6 +81,15 @@ Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name,
     for (size_t i = 0; i < contents->n_relations; i++)
         spelling_offer(&spelling, contents->relations[i]->name);
     return spelling.best ? error_hint(error, "Perhaps you meant \"%s\".", spelling.best) : error;
+}
+
+Error *bind_relation_of_kind(const Catalog *catalog, const QualifiedName *name,
+                             Pb__Relation__Kind kind, const Pb__Relation **out) {
+    TRY(bind_relation_name(catalog, name, out));
+    if ((*out)->kind == kind) return NULL;
+    return error_hint(error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s",
+                               name->name, relation_kind_name(kind)),
+                      "It is a %s.", relation_kind_name((*out)->kind));
 }
 
 Error *bind_query(const BindContext *context, const AstQuery *query, BoundQuery *out) {

@@ -27,9 +27,17 @@ typedef struct BindContext {
     Expr **parameter_values;      // constants; used only to execute
 } BindContext;
 
+/* A place where the statement's own text names a user's relation to read it. */
+typedef struct Mention {
+    const Pb__Relation *relation;
+    int position;
+    const AstFrom *item; // the relation itself, or the function whose first argument it is
+} Mention;
+
 /* What a statement takes from its snapshot. */
 typedef struct Reads {
     IndexVec relations;                 // the ids of users' relations, each once
+    VEC(Mention) mentions;              // a place comes once for each time that it is bound
     int64_t oldest_as_of, newest_as_of; // the past times that it reads at, or 0
     bool uses_now;                      // its result depends on `eval.now`, or on a current catalog
 } Reads;
@@ -60,6 +68,12 @@ typedef struct Returning {
     const char **names;
 } Returning;
 
+/* ON CONFLICT. Its expressions read the row that has the key and, behind it, the proposed row. */
+typedef struct BoundConflict {
+    Projection update; // the row that takes their place; `row` is empty for DO NOTHING
+    Expr *condition;   // may be NULL
+} BoundConflict;
+
 /* Rows with all the table's columns, hidden ones too, each of weight +1:
  *   INSERT  the new rows, with NULL for a hidden row id
  *   UPDATE  the new rows, under the keys that they had
@@ -69,9 +83,10 @@ typedef struct Returning {
 typedef struct BoundWrite {
     const Pb__Relation *table;
     Plan *plan;
-    Rel *rel;             // NULL for a plain INSERT ... VALUES,
-    ChunkVec chunks;      // whose rows are here, unless the context only describes
-    Projection generated; // still to be applied to new rows, to fill in their generated columns
+    Rel *rel;                // NULL for a plain INSERT ... VALUES,
+    ChunkVec chunks;         // whose rows are here, unless the context only describes
+    Projection generated;    // still to be applied to new rows, to fill in their generated columns
+    BoundConflict *conflict; // NULL unless there is such a clause and the table has a key
     Returning returning;
     Reads reads;
     ChunkVec held;
@@ -82,29 +97,46 @@ MUST_USE Error *bind_write(const BindContext *context, const Statement *statemen
 void bound_write_fini(BoundWrite *write);
 DEFINE_AUTO_VALUE(BoundWrite, bound_write_fini)
 
+/* A query of the table's rows that have one of these keys, and perhaps of others with NULL in
+ * theirs. The chunks hold the key's columns, at least one key and none twice, and must outlive
+ * planning. */
+MUST_USE Error *bind_key_lookup(const BindContext *context, const Pb__Relation *table,
+                                ChunkVec keys, BoundQuery *out);
+
 /* Replaces a chunk by one with a column for each expression. A failure leaves it as it was. */
 MUST_USE Error *project_chunk(const EvalContext *context, ExprVec row, Chunk **chunk);
 
-/* A source is complete. The others are ready for plan_table, plan_view and plan_blackhole. */
+/* A source or a plain view is complete. The others are ready for plan_table, plan_view and
+ * plan_blackhole. */
 typedef struct BoundCreate {
     Pb__Relation *relation;
     Plan *plan;
     ColumnList key; // tables
     Rel *query;     // views and sinks
     bool emit_on_window_close;
+    Reads reads;
     ChunkVec held;
 } BoundCreate;
 
-/* Fails with 42P07 if the name is taken, before anything else and even under IF NOT EXISTS. */
+/* Fails with 42P07 if the name is taken, before anything else and even under IF NOT EXISTS. A view
+ * that replaces another has that one's id. */
 MUST_USE Error *bind_create(const BindContext *context, const Statement *statement,
                             BoundCreate *out);
 void bound_create_fini(BoundCreate *create);
 DEFINE_AUTO_VALUE(BoundCreate, bound_create_fini)
 
+/* For ALTER and COMMENT: the catalog's entries that change, as they will be. */
+typedef VEC(Pb__Relation *) RelationVec;
+MUST_USE Error *bind_alter(const BindContext *context, const AstAlter *alter, RelationVec *out);
+
 /* A user's relation, for statements that need nothing else bound. Fails with 42P01 if there is no
  * such relation, and with 3F000 if there is no such schema. */
 MUST_USE Error *bind_relation_name(const Catalog *catalog, const QualifiedName *name,
                                    const Pb__Relation **out);
+
+/* The same, which fails with 42809 if it is of another kind. */
+MUST_USE Error *bind_relation_of_kind(const Catalog *catalog, const QualifiedName *name,
+                                      Pb__Relation__Kind kind, const Pb__Relation **out);
 
 /* The type of a parameter of PREPARE. */
 MUST_USE Error *bind_parameter_type(const AstType *ast, const Type **out);

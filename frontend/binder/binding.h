@@ -45,7 +45,8 @@ typedef struct Binder {
     Plan *plan;
     Reads *reads;
     ChunkVec *held;
-    bool is_stored; // what is bound goes into the catalog, and runs later
+    bool is_stored;  // what is bound goes into the catalog, and runs later
+    bool is_in_view; // what is being bound is the text of a plain view, not the statement's
     const OuterScope *outer;
     const struct WithScope *with;
     Expr *placeholders; // when describing, what stands for each parameter of unknown type
@@ -79,6 +80,8 @@ static inline void binder_ascend(Binder *binder) {
 /* Counts towards STATEMENT_PARTS_MAX. */
 MUST_USE Error *binder_grow(Binder *binder, size_t parts, int position);
 void binder_note_read(Binder *binder, const Pb__Relation *relation);
+/* The same for a relation that is named in FROM. */
+void binder_note_mention(Binder *binder, const Pb__Relation *relation, int position);
 
 MAKES_ERROR static inline Error *error_unsupported(int position, const char *what) {
     return error_at(position, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s is not supported", what);
@@ -208,6 +211,9 @@ struct Grouping {
 
 MUST_USE Error *bind_aggregate(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 MUST_USE Error *grouping_add_key(Binder *binder, Grouping *grouping, int position, Expr *key);
+/* Also groups by those of the `used` columns whose table's primary key is grouped by. */
+MUST_USE Error *grouping_add_dependent_keys(Binder *binder, Grouping *grouping, const Rel *input,
+                                            IndexVec used);
 /* Makes an expression of the input's columns one of the columns of `aggregate`. */
 MUST_USE Error *grouping_apply(Binder *binder, const Grouping *grouping, const Rel *aggregate,
                                Expr **value);
@@ -285,6 +291,27 @@ MUST_USE Error *bind_late_rows(Binder *binder, const Ast *call, Input *out);
 /* Leaves `out->rel` NULL if the name is for a user's relation. */
 MUST_USE Error *bind_system_relation(Binder *binder, const QualifiedName *name, Input *out);
 
+/* --- view.c and definitions.c --- */
+
+MUST_USE Error *parse_definition(Arena *arena, const Pb__Relation *relation, const AstCreate **out);
+/* Binds the query of a plain view that is read at `position`. */
+MUST_USE Error *expand_view(Binder *binder, const Pb__Relation *view, int position, Input *out);
+/* Lets `view`, whose query has been bound, take the place of `old`. */
+MUST_USE Error *replace_view(Binder *binder, const Pb__Relation *old, Pb__Relation *view);
+
+/* New names for one or two relations, or for one column of one. */
+typedef struct Renaming {
+    size_t count;
+    const Pb__Relation *relations[2];
+    const char *names[2];
+    const char *old_column, *new_column; // NULL unless it is a column's
+    uint32_t column;
+} Renaming;
+
+/* The definition of a relation that is renamed or reads one that is, as it must be afterwards. */
+MUST_USE Error *rewrite_definition(const BindContext *context, const Renaming *renaming,
+                                   const Pb__Relation *relation, char **out);
+
 /* --- columns.c --- */
 
 /* Sets the columns and the watermark of a table or source, and gives its key. */
@@ -299,7 +326,7 @@ MUST_USE Error *find_column_def(const Pb__Relation *relation, Name name, uint32_
 MUST_USE Error *find_column_defs(Arena *arena, const Pb__Relation *relation, AstNameVec names,
                                  IndexVec *out);
 
-/* --- write.c and returning.c --- */
+/* --- write.c, conflict.c and returning.c --- */
 
 /* Fails unless the name is a table's. */
 MUST_USE Error *bind_written_table(const Catalog *catalog, const QualifiedName *name,
@@ -311,5 +338,13 @@ MUST_USE Error *fill_defaults(Binder *binder, const Pb__Relation *table, ExprVec
 /* The projection that adds the generated columns to rows of the table. It goes by the table's time
  * zone, so that they do not depend on who writes. Leaves `out` alone if there is no such column. */
 MUST_USE Error *load_generated(Binder *binder, const Pb__Relation *table, Projection *out);
+/* Adds a table's columns, as those of a chunk from `first` on. */
+void scope_add_row(Binder *binder, const Pb__Relation *table, const char *qualifier, size_t first,
+                   Scope *scope);
+/* Sets the entries of `row` that SET names. */
+MUST_USE Error *bind_assignments(Binder *binder, const AstWrite *ast, const Pb__Relation *table,
+                                 const Scope *scope, ExprVec row);
+/* Sets `out->conflict`, if the statement has the clause. */
+MUST_USE Error *bind_conflict(Binder *binder, const AstWrite *ast, BoundWrite *out);
 /* Sets `out->returning`, if the statement has the clause. */
 MUST_USE Error *bind_returning(Binder *binder, const Statement *statement, BoundWrite *out);

@@ -92,6 +92,8 @@ static Error *bind_defining_query(Binder *binder, const AstCreate *create, Bound
                                   NameVec *names) {
     Output output;
     TRY(bind_output(binder, create->query, &output));
+    if (!output.values.count)
+        return error_unsupported(create->query->position, "a view or sink without columns");
     AstNameVec given = create->column_names;
     if (given.count > output.names.count)
         return error_at(given.items[output.names.count].position, SQLSTATE_SYNTAX_ERROR,
@@ -118,6 +120,18 @@ static Error *bind_view(Binder *binder, const AstCreate *create, BoundCreate *ou
         column->type = rel_column(binder->plan, out->query, i)->type->id;
     }
     return NULL;
+}
+
+/* A plain view depends on what its text names. A job also depends on all behind those. */
+static void set_dependencies(Arena *arena, const Reads *reads, Pb__Relation *relation) {
+    IndexVec ids = {0};
+    VEC_EACH (id, &reads->relations) {
+        bool counts = relation->kind != PB__RELATION__KIND__VIEW;
+        VEC_EACH (mention, &reads->mentions) counts |= mention->relation->id == *id;
+        if (counts) arena_push(arena, &ids, *id);
+    }
+    relation->dependencies = ids.items;
+    relation->n_dependencies = ids.count;
 }
 
 /* A blackhole discards changes of any kind, so these options only have to be well formed. */
@@ -161,16 +175,21 @@ Error *bind_create(const BindContext *context, const Statement *statement, Bound
         [PB__RELATION__KIND__MATERIALIZED_VIEW] = bind_view,
         [PB__RELATION__KIND__SOURCE] = bind_source,
         [PB__RELATION__KIND__SINK] = bind_sink,
+        [PB__RELATION__KIND__VIEW] = bind_view,
     };
     *out = (BoundCreate){0};
     const AstCreate *create = statement->create;
     TRY(check_user_schema(&create->name));
-    if (catalog_find(context->catalog, create->name.name))
+    const Pb__Relation *old = catalog_find(context->catalog, create->name.name);
+    if (old && create->or_replace)
+        TRY(bind_relation_of_kind(context->catalog, &create->name, create->kind, &old));
+    else if (old)
         return error_at(create->name.position, SQLSTATE_DUPLICATE_TABLE,
                         "relation \"%s\" already exists", create->name.name);
-    Reads reads = {0};
-    Binder binder = binder_new(context, &reads, &out->held);
-    binder.is_stored = true;
+    Binder binder = binder_new(context, &out->reads, &out->held);
+    binder.is_stored = create->kind != PB__RELATION__KIND__VIEW;
+    if (!binder.is_stored && statement->parameter_count)
+        return error_unsupported(statement->position, "a parameter in a view");
     out->plan = binder.plan;
     out->relation = PB_NEW(context->arena, relation);
     out->relation->name = (char *)create->name.name;
@@ -178,7 +197,8 @@ Error *bind_create(const BindContext *context, const Statement *statement, Bound
     out->relation->definition = arena_cstring(context->arena, statement->text);
     TRY(binders[create->kind](&binder, create, out));
     binder_finish(&binder);
-    return NULL;
+    set_dependencies(context->arena, &out->reads, out->relation);
+    return old ? replace_view(&binder, old, out->relation) : NULL;
 }
 
 void bound_create_fini(BoundCreate *create) {

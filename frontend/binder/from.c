@@ -4,25 +4,28 @@
 /* `left` is what stands before the item and can be referred to laterally, or NULL. */
 static Error *bind_item(Binder *binder, const AstFrom *from, const Scope *left, Input *out);
 
+static Error *refuse_as_of(const QualifiedName *name) {
+    return error_at(
+        name->position, SQLSTATE_WRONG_OBJECT_TYPE,
+        "FOR SYSTEM_TIME AS OF needs a table or a materialized view, which \"%s\" is not",
+        name->name);
+}
+
 Error *bind_named_input(Binder *binder, const QualifiedName *name, const Ast *as_of, Input *out) {
     *out = (Input){0};
     if (!name->schema) TRY(with_bind(binder, name->name, out));
     if (!out->rel) TRY(bind_system_relation(binder, name, out));
-    if (out->rel) {
-        if (!as_of) return NULL;
-        return error_at(
-            name->position, SQLSTATE_WRONG_OBJECT_TYPE,
-            "FOR SYSTEM_TIME AS OF needs a table or a materialized view, which \"%s\" is not",
-            name->name);
-    }
+    if (out->rel) return as_of ? refuse_as_of(name) : NULL;
     const Pb__Relation *relation;
     TRY(bind_relation_name(binder->context->catalog, name, &relation));
     if (relation->kind == PB__RELATION__KIND__SINK)
         return error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "cannot read from sink \"%s\"",
                         name->name);
+    binder_note_mention(binder, relation, name->position);
+    if (relation->kind == PB__RELATION__KIND__VIEW)
+        return as_of ? refuse_as_of(name) : expand_view(binder, relation, name->position, out);
     int64_t time = 0;
     if (as_of) TRY(bind_as_of(binder, relation, as_of, &time));
-    binder_note_read(binder, relation);
     out->rel = rel_scan(binder->plan, relation, time);
     out->rel->position = name->position;
     return scope_of_relation(binder, relation, out->rel, &out->scope);
@@ -162,9 +165,20 @@ static Error *bind_unaliased(Binder *binder, const AstFrom *from, const Scope *l
     return NULL;
 }
 
+/* Ties the latest mention to the item, if that is where it stands. */
+static void claim_mention(Binder *binder, const AstFrom *from) {
+    if (binder->is_in_view || !binder->reads->mentions.count) return;
+    int position = from->name.position;
+    if (from->kind == FROM_FUNCTION && from->function->arguments.count)
+        position = from->function->arguments.items[0]->position;
+    Mention *mention = &vec_last(&binder->reads->mentions);
+    if (mention->position == position) mention->item = from;
+}
+
 static Error *bind_item(Binder *binder, const AstFrom *from, const Scope *left, Input *out) {
     TRY(binder_descend(binder, from->position));
     TRY(bind_unaliased(binder, from, left, out));
+    claim_mention(binder, from);
     if (from->alias.text)
         TRY(scope_rename(binder, &out->scope, from->alias.text, from->column_aliases));
     binder_ascend(binder);

@@ -91,6 +91,32 @@ Error *grouping_add_key(Binder *binder, Grouping *grouping, int position, Expr *
                     COLUMNS_MAX);
 }
 
+static bool groups_by_key_of(const Binder *binder, const Grouping *grouping, const Rel *scan) {
+    ColumnList key = relation_declared_key(scan->scan.relation);
+    for (size_t i = 0; i < key.count; i++)
+        if (find_key(grouping, rel_column(binder->plan, scan, key.items[i])) == SIZE_MAX)
+            return false;
+    // The scan of late rows has more columns, and may have a key many times.
+    return key.count && scan->columns.count == scan->scan.relation->n_columns;
+}
+
+Error *grouping_add_dependent_keys(Binder *binder, Grouping *grouping, const Rel *input,
+                                   IndexVec used) {
+    if (input->kind == REL_FILTER || input->kind == REL_JOIN) {
+        // A temporal join finds different rows under one key as time goes by.
+        size_t count = input->kind == REL_JOIN && !input->join.is_temporal ? 2 : 1;
+        for (size_t i = 0; i < count; i++)
+            TRY(grouping_add_dependent_keys(binder, grouping, input->inputs.items[i], used));
+    }
+    if (input->kind != REL_SCAN || !groups_by_key_of(binder, grouping, input)) return NULL;
+    VEC_EACH (column, &input->columns)
+        VEC_EACH (wanted, &used)
+            if (*wanted == *column)
+                TRY(grouping_add_key(binder, grouping, input->position,
+                                     plan_column(binder->plan, *column)));
+    return NULL;
+}
+
 static Error *ungrouped_column(const Binder *binder, const Grouping *grouping, const Expr *value) {
     const char *table = NULL, *name = plan_column_name(binder->plan, value->column);
     int position = 0;

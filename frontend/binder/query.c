@@ -112,6 +112,8 @@ static Error *bind_union(Binder *binder, const AstQuery *query, Output *out) {
         return error_at(query->operands.items[i]->position, SQLSTATE_SYNTAX_ERROR,
                         "each UNION query must have the same number of columns");
     }
+    if (!outputs[0].values.count)
+        return error_unsupported(query->position, "UNION without columns");
     TRY(align_outputs(binder, query->position, outputs, count));
     RelVec inputs = {ARENA_ARRAY(binder->arena, Rel *, count), count, count};
     for (size_t i = 0; i < count; i++) TRY(output_project(binder, &outputs[i], &inputs.items[i]));

@@ -26,6 +26,17 @@ static Error *check_known(Binder *binder, const Pb__ColumnDef *column, Statement
                         "Its value is set by the commit.");
 }
 
+void scope_add_row(Binder *binder, const Pb__Relation *table, const char *qualifier, size_t first,
+                   Scope *scope) {
+    arena_push(binder->arena, &scope->tables, qualifier);
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__ColumnDef *column = table->columns[i];
+        Expr *value = expr_column(binder->arena, type_by_id(column->type), first + i);
+        arena_push(binder->arena, &scope->columns,
+                   (ScopeColumn){qualifier, column->name, value, column->hidden});
+    }
+}
+
 Error *bind_returning(Binder *binder, const Statement *statement, BoundWrite *out) {
     const AstWrite *ast = statement->write;
     if (!ast->returning.count) return NULL;
@@ -34,15 +45,8 @@ Error *bind_returning(Binder *binder, const Statement *statement, BoundWrite *ou
     TRY(check_every_row_is_kept(table, position));
 
     Arena *arena = binder->arena;
-    const char *qualifier = ast->alias.text ? ast->alias.text : table->name;
     Scope scope = {0};
-    arena_push(arena, &scope.tables, qualifier);
-    for (size_t i = 0; i < table->n_columns; i++) {
-        const Pb__ColumnDef *column = table->columns[i];
-        arena_push(arena, &scope.columns,
-                   (ScopeColumn){qualifier, column->name,
-                                 expr_column(arena, type_by_id(column->type), i), column->hidden});
-    }
+    scope_add_row(binder, table, ast->alias.text ? ast->alias.text : table->name, 0, &scope);
     Output output = {0};
     TRY(bind_item_list(binder, &(Clause){"RETURNING", &scope}, ast->returning, true, &output));
 

@@ -56,7 +56,7 @@ Error *bind_item_list(Binder *binder, const Clause *clause, AstItemVec items, bo
 static Error *bind_items(Binder *binder, const Clause *clause, const AstQuery *query,
                          Output *output) {
     TRY(bind_item_list(binder, clause, query->select->items, query->select->from != NULL, output));
-    if (output->values.count) return NULL;
+    if (output->values.count || !query->select->items.count) return NULL;
     return error_at(query->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
                     "the select list has no columns");
 }
@@ -101,6 +101,10 @@ static Error *bind_aggregation(Binder *binder, const AstQuery *query, const Scop
     if (select->having)
         TRY(bind_condition(binder, &(Clause){"HAVING", scope, grouping}, select->having, &having));
     VEC_EACH (item, &select->group) TRY(bind_group_item(binder, scope, *item, output, grouping));
+    IndexVec used = {0};
+    VEC_EACH (value, &output->values) expr_list_columns(binder->arena, *value, &used);
+    if (having) expr_list_columns(binder->arena, having, &used);
+    TRY(grouping_add_dependent_keys(binder, grouping, output->rel, used));
     Rel *aggregate = output->rel =
         rel_aggregate(binder->plan, output->rel, grouping->keys, grouping->calls);
     aggregate->position = select->group.count ? select->group.items[0]->position : query->position;

@@ -180,8 +180,58 @@ static Error *bind_user_name(Binder *binder, const Clause *clause, const Ast *as
     return NULL;
 }
 
-/* Nothing can be given a comment. */
-static Error *bind_description(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
+typedef VEC(Entry) EntryVec;
+
+/* Looks a text up by the value of `ast`. */
+static Error *bind_text_lookup(Binder *binder, const Clause *clause, const Ast *ast,
+                               EntryVec entries, Expr **out) {
+    Expr *oid;
+    TRY(bind_oid(binder, clause, ast, 2 * entries.count + 1, &oid));
+    if (entries.count) return build_lookup(binder, oid, entries.items, entries.count, out);
+    *out = expr_constant(binder->arena, &type_varchar, NULL);
+    return NULL;
+}
+
+static Error *bind_object_description(Binder *binder, const Clause *clause, const Ast *ast,
+                                      Expr **out) {
+    const char *catalog = "pg_class";
+    if (ast->arguments.count > 1)
+        TRY(bind_constant_text(binder, clause, ast->arguments.items[1], ast->text, &catalog));
+    const Pb__Catalog *contents = catalog_contents(binder->context->catalog);
+    EntryVec entries = {0};
+    for (size_t i = 0; names_equal(catalog, "pg_class") && i < contents->n_relations; i++) {
+        const Pb__Relation *relation = contents->relations[i];
+        if (*relation->comment)
+            arena_push(binder->arena, &entries,
+                       (Entry){relation->id, text_constant(binder, relation->comment)});
+    }
+    return bind_text_lookup(binder, clause, ast->arguments.items[0], entries, out);
+}
+
+static Error *bind_column_description(Binder *binder, const Clause *clause, const Ast *ast,
+                                      Expr **out) {
+    const Ast *number = ast->arguments.items[1];
+    TRY(bind_text_lookup(binder, clause, number, (EntryVec){0}, out)); // even if nothing has one
+    const Pb__Catalog *contents = catalog_contents(binder->context->catalog);
+    EntryVec relations = {0};
+    for (size_t i = 0; i < contents->n_relations; i++) {
+        const Pb__Relation *relation = contents->relations[i];
+        EntryVec columns = {0};
+        for (size_t j = 0; j < relation->n_columns; j++)
+            if (*relation->columns[j]->comment && !relation->columns[j]->hidden)
+                arena_push(binder->arena, &columns,
+                           (Entry){j + 1, text_constant(binder, relation->columns[j]->comment)});
+        if (!columns.count) continue;
+        Entry entry = {relation->id};
+        TRY(bind_text_lookup(binder, clause, number, columns, &entry.value));
+        arena_push(binder->arena, &relations, entry);
+    }
+    return bind_text_lookup(binder, clause, ast->arguments.items[0], relations, out);
+}
+
+/* No database or role can be given a comment. */
+static Error *bind_shared_description(Binder *binder, const Clause *clause, const Ast *ast,
+                                      Expr **out) {
     VEC_EACH (argument, &ast->arguments) TRY(bind_expr(binder, clause, *argument, out));
     *out = expr_constant(binder->arena, &type_varchar, NULL);
     return NULL;
@@ -228,10 +278,14 @@ static const struct {
     Error *(*bind)(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
     size_t arguments_min, arguments_max;
 } system_functions[] = {
-    {"col_description", bind_description, 2, 2},    {"current_setting", bind_setting, 1, 2},
-    {"obj_description", bind_description, 1, 2},    {"pg_backend_pid", bind_backend_pid, 0, 0},
-    {"pg_get_expr", bind_get_expr, 2, 3},           {"pg_get_userbyid", bind_user_name, 1, 1},
-    {"pg_table_is_visible", bind_is_visible, 1, 1}, {"shobj_description", bind_description, 2, 2},
+    {"col_description", bind_column_description, 2, 2},
+    {"current_setting", bind_setting, 1, 2},
+    {"obj_description", bind_object_description, 1, 2},
+    {"pg_backend_pid", bind_backend_pid, 0, 0},
+    {"pg_get_expr", bind_get_expr, 2, 3},
+    {"pg_get_userbyid", bind_user_name, 1, 1},
+    {"pg_table_is_visible", bind_is_visible, 1, 1},
+    {"shobj_description", bind_shared_description, 2, 2},
     {"to_regclass", bind_regclass, 1, 1},
 };
 

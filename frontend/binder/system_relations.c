@@ -60,7 +60,7 @@ Error *bind_late_rows(Binder *binder, const Ast *call, Input *out) {
                                    relation->name),
                           "Only a table or source with WATERMARK FOR sets rows aside.");
     }
-    binder_note_read(binder, relation);
+    binder_note_mention(binder, relation, name.position);
     out->rel = rel_scan_late_rows(binder->plan, relation);
     TRY(scope_of_relation(binder, relation, out->rel, &out->scope));
     if (relation->source) TRY(remove_repeated_late_rows(binder, relation, out));

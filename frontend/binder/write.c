@@ -162,6 +162,7 @@ static Error *bind_insert(Writer *writer) {
     }
     TRY(fill_defaults(&writer->binder, writer->table, row));
     TRY(project_rows(writer, row));
+    TRY(bind_conflict(&writer->binder, writer->ast, writer->out));
     return load_generated(&writer->binder, writer->table, &writer->out->generated);
 }
 
@@ -182,15 +183,14 @@ static Error *bind_old_rows(Writer *writer, const char *verb, Input *out) {
 }
 
 /* Fails if the column is part of the key, or a part of the key is generated from it. */
-static Error *check_not_key(Writer *writer, Name name, uint32_t column) {
-    const Pb__TableSpec *spec = writer->table->table;
+static Error *check_not_key(Arena *arena, const Pb__Relation *table, Name name, uint32_t column) {
+    const Pb__TableSpec *spec = table->table;
     IndexVec fixed = {0};
     for (size_t i = 0; i < spec->n_key; i++) {
         Expr *generated;
-        TRY(expr_from_proto(writer->binder.arena, writer->table->columns[spec->key[i]]->generated,
-                            &generated));
-        if (generated) expr_list_columns(writer->binder.arena, generated, &fixed);
-        arena_push(writer->binder.arena, &fixed, spec->key[i]);
+        TRY(expr_from_proto(arena, table->columns[spec->key[i]]->generated, &generated));
+        if (generated) expr_list_columns(arena, generated, &fixed);
+        arena_push(arena, &fixed, spec->key[i]);
     }
     VEC_EACH (part, &fixed) {
         if (*part != column) continue;
@@ -202,21 +202,38 @@ static Error *check_not_key(Writer *writer, Name name, uint32_t column) {
     return NULL;
 }
 
+/* `SET id = excluded.id`, which tools write, changes nothing. */
+static bool restates_key(const AstWrite *ast, const Pb__Relation *table, uint32_t column,
+                         const Expr *value) {
+    if (!ast->conflict || value->kind != EXPR_COLUMN || value->column % table->n_columns != column)
+        return false;
+    for (size_t i = 0; i < table->table->n_key; i++)
+        if (table->table->key[i] == column) return true;
+    return false;
+}
+
+Error *bind_assignments(Binder *binder, const AstWrite *ast, const Pb__Relation *table,
+                        const Scope *scope, ExprVec row) {
+    VEC_EACH (assignment, &ast->assignments) {
+        Name name = assignment->column;
+        uint32_t column;
+        TRY(find_column_def(table, name, &column));
+        if (row.items[column])
+            return error_at(name.position, SQLSTATE_SYNTAX_ERROR,
+                            "multiple assignments to same column \"%s\"", name.text);
+        TRY(bind_assigned(binder, &(Clause){"UPDATE", scope}, assignment->value,
+                          table->columns[column], &row.items[column]));
+        if (!restates_key(ast, table, column, row.items[column]))
+            TRY(check_not_key(binder->arena, table, name, column));
+    }
+    return NULL;
+}
+
 static Error *bind_update(Writer *writer) {
     Input old;
     TRY(bind_old_rows(writer, "update", &old));
     ExprVec row = empty_row(writer->binder.arena, writer->table);
-    VEC_EACH (assignment, &writer->ast->assignments) {
-        Name name = assignment->column;
-        uint32_t column;
-        TRY(find_column_def(writer->table, name, &column));
-        TRY(check_not_key(writer, name, column));
-        if (row.items[column])
-            return error_at(name.position, SQLSTATE_SYNTAX_ERROR,
-                            "multiple assignments to same column \"%s\"", name.text);
-        TRY(bind_assigned(&writer->binder, &(Clause){"UPDATE", &old.scope}, assignment->value,
-                          writer->table->columns[column], &row.items[column]));
-    }
+    TRY(bind_assignments(&writer->binder, writer->ast, writer->table, &old.scope, row));
     for (size_t i = 0; i < row.count; i++)
         if (!row.items[i]) row.items[i] = rel_column(writer->binder.plan, old.rel, i);
     TRY(project_rows(writer, row));

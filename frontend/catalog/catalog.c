@@ -71,7 +71,26 @@ const char *relation_kind_name(Pb__Relation__Kind kind) {
         return "source";
     case PB__RELATION__KIND__SINK:
         return "sink";
+    case PB__RELATION__KIND__VIEW:
+        return "view";
     default:
         return "table";
     }
+}
+
+ColumnList relation_declared_key(const Pb__Relation *relation) {
+    const Pb__TableSpec *table = relation->table;
+    if (relation->kind != PB__RELATION__KIND__TABLE || !table || table->has_row_id)
+        return (ColumnList){0};
+    return PB_COLUMNS(table, key);
+}
+
+const char *relation_key_name(Arena *arena, const Pb__Relation *table) {
+    return arena_printf(arena, "%s_pkey", table->name);
+}
+
+bool relation_reads(const Pb__Relation *relation, RelationId input) {
+    for (size_t i = 0; i < relation->n_dependencies; i++)
+        if (relation->dependencies[i] == input) return true;
+    return false;
 }

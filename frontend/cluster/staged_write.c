@@ -111,6 +111,7 @@ Error *staged_write_add(StagedWrite *write, const Pb__Relation *table, RowChange
     request.write = &write->channel.id;
     request.table = table->id;
     request.read_epoch = change == ROWS_INSERTED ? 0 : read_epoch;
+    request.expects_no_row = change == ROWS_ADDED;
     const Pb__TableSpec *spec = table->table;
     bool has_declared_key = spec->layout == PB__TABLE_SPEC__LAYOUT__KEYED && !spec->has_row_id;
     if (change == ROWS_INSERTED && !has_declared_key) {
@@ -144,6 +145,8 @@ Error *staged_write_commit(StagedWrite *write, Pb__Casualties *out) {
     request.n_tables = write->tables.count;
     request.watermarks = watermarks.items;
     request.n_watermarks = watermarks.count;
+    if (write->is_unconfirmed)
+        request.catalog_version = catalog_contents(write->directory->catalog)->version;
     channel_request(&write->channel, ADDRESS_META, write->directory->placement.generation,
                     ENVELOPE(commit, COMMIT, &request), NULL);
 

@@ -5,12 +5,18 @@
 #include "common/data/keys.h"
 #include "frontend/cluster/cluster.h"
 
-typedef enum RowChange { ROWS_INSERTED, ROWS_UPDATED, ROWS_DELETED } RowChange;
+typedef enum RowChange {
+    ROWS_INSERTED, // whatever their keys held
+    ROWS_ADDED,    // under keys that were found unused
+    ROWS_UPDATED,
+    ROWS_DELETED,
+} RowChange;
 
 /* Zero is a write that has not begun. Must not move. */
 typedef struct StagedWrite {
     Cluster *cluster;
     Directory *directory;
+    bool is_unconfirmed; // the directory is a cached one, which meta must check; the caller sets it
     Channel channel;
     IndexVec tables; // those that rows have been staged for
     VEC(Pb__SharedWatermark) watermarks;
@@ -26,7 +32,7 @@ DEFINE_AUTO_VALUE(StagedWrite, staged_write_fini)
 
 /* After any failure the write can only be aborted. 40001 means that it may be tried anew. */
 
-/* Sends rows on their way: all the table's columns, and each with weight +1. Updated and deleted
+/* Sends rows on their way: all the table's columns, and each with weight +1. All but inserted
  * rows were read at `read_epoch`. A refusal may come to light only in a later call. */
 MUST_USE Error *staged_write_add(StagedWrite *write, const Pb__Relation *table, RowChange change,
                                  Epoch read_epoch, Chunk *rows);

@@ -12,6 +12,13 @@ typedef struct AstAssignment {
     Ast *value;
 } AstAssignment;
 
+/* ON CONFLICT of an INSERT. Its SET and WHERE are in the AstWrite; DO NOTHING has neither. */
+typedef struct AstConflict {
+    int position;
+    AstNameVec columns;
+    Name constraint;
+} AstConflict;
+
 /* INSERT, UPDATE and DELETE. */
 typedef struct AstWrite {
     AstWith with;
@@ -19,7 +26,8 @@ typedef struct AstWrite {
     Name alias;
     AstNameVec columns;             // INSERT
     AstQuery *rows;                 // INSERT; NULL for DEFAULT VALUES
-    VEC(AstAssignment) assignments; // UPDATE
+    AstConflict *conflict;          // INSERT
+    VEC(AstAssignment) assignments; // UPDATE and DO UPDATE
     Ast *where;
     AstItemVec returning;
 } AstWrite;
@@ -63,7 +71,7 @@ typedef enum OnConflict { ON_CONFLICT_UNSET, ON_CONFLICT_OVERWRITE, ON_CONFLICT_
 typedef struct AstCreate {
     Pb__Relation__Kind kind;
     QualifiedName name;
-    bool if_not_exists;
+    bool if_not_exists, or_replace;
 
     /* Tables and sources. */
     VEC(AstColumn) columns;
@@ -88,6 +96,23 @@ typedef struct AstDrop {
     VEC(QualifiedName) names;
     bool if_exists, cascade;
 } AstDrop;
+
+typedef enum AlterAction {
+    ALTER_RENAME,        // new_name
+    ALTER_SWAP,          // other
+    ALTER_RENAME_COLUMN, // column, new_name
+    ALTER_COMMENT,       // comment; column, if it is on one, and then any kind of relation will do
+} AlterAction;
+
+/* ALTER of a relation, and COMMENT ON. */
+typedef struct AstAlter {
+    AlterAction action;
+    Pb__Relation__Kind kind;
+    QualifiedName name, other;
+    bool if_exists;
+    Name column, new_name;
+    const char *comment; // empty for none
+} AstAlter;
 
 /* SET, RESET and ALTER SYSTEM. SET TIME ZONE sets "timezone", and SET TRANSACTION is apart. */
 typedef struct AstSet {
@@ -143,6 +168,8 @@ typedef enum StatementKind {
     STATEMENT_CREATE,            // create
     STATEMENT_CREATE_AS,         // create: a table with column_names and a query
     STATEMENT_DROP,              // drop
+    STATEMENT_ALTER,             // alter
+    STATEMENT_COMMENT,           // alter
     STATEMENT_BEGIN,             // mode
     STATEMENT_START_TRANSACTION, // mode; the same, with another command tag
     STATEMENT_SET_TRANSACTION,   // mode; also SET SESSION CHARACTERISTICS AS TRANSACTION
@@ -178,6 +205,7 @@ struct Statement {
         AstCopy *copy;
         AstCreate *create;
         AstDrop *drop;
+        AstAlter *alter;
         AstTransactionMode mode;
         AstSet set;
         AstShow *show;

@@ -169,6 +169,9 @@ typedef struct AstFrom {
     int position;
     Name alias;
     AstNameVec column_aliases;
+    /* The byte offsets, from 0, between which the two above stand or could be put. Both are 0 in
+     * `TABLE name` and in a sink's `FROM name`. */
+    int alias_start, alias_end;
     bool lateral;
 
     QualifiedName name;

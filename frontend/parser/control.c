@@ -140,6 +140,8 @@ static bool match_relation_kinds(Parser *parser, Pb__Relation__Kind *kind) {
         *kind = PB__RELATION__KIND__TABLE;
     else if (match(parser, "materialized views"))
         *kind = PB__RELATION__KIND__MATERIALIZED_VIEW;
+    else if (match(parser, "views"))
+        *kind = PB__RELATION__KIND__VIEW;
     else if (match(parser, "sources"))
         *kind = PB__RELATION__KIND__SOURCE;
     else if (match(parser, "sinks"))
@@ -151,11 +153,10 @@ static bool match_relation_kinds(Parser *parser, Pb__Relation__Kind *kind) {
 
 static void parse_show(Parser *parser, Statement *statement) {
     AstShow *show = statement->show = ARENA_NEW(parser->arena, AstShow, 0);
-    REFUSE(parser, "SHOW ", "databases", "schemas", "views", "indexes", "internal tables",
-           "subscriptions", "subscription cursors", "cursors", "functions", "secrets",
-           "connections", "cluster", "jobs", "processlist", "streams", "tasks", "create view",
-           "create index", "create subscription", "create function", "create stream",
-           "create task");
+    REFUSE(parser, "SHOW ", "databases", "schemas", "indexes", "internal tables", "subscriptions",
+           "subscription cursors", "cursors", "functions", "secrets", "connections", "cluster",
+           "jobs", "processlist", "streams", "tasks", "create index", "create subscription",
+           "create function", "create stream", "create task");
     if (match(parser, "all")) {
         show->kind = SHOW_ALL;
         return;
@@ -163,7 +164,7 @@ static void parse_show(Parser *parser, Statement *statement) {
     if (match(parser, "create")) {
         show->kind = SHOW_CREATE;
         if (!match_relation_kind(parser, &show->relation_kind))
-            fail_syntax(parser, "TABLE, MATERIALIZED VIEW, SOURCE or SINK");
+            fail_syntax(parser, "TABLE, VIEW, MATERIALIZED VIEW, SOURCE or SINK");
         show->relation = parse_qualified_name(parser);
         return;
     }
@@ -223,6 +224,7 @@ bool parse_control(Parser *parser, Statement *statement) {
         {"deallocate", STATEMENT_DEALLOCATE, parse_deallocate},
         {"truncate", STATEMENT_TRUNCATE, parse_truncate},
         {"copy", STATEMENT_COPY_TO, parse_copy},
+        {"comment on", STATEMENT_COMMENT, parse_comment},
         {"discard all", STATEMENT_DISCARD_ALL},
         {"flush sources", STATEMENT_FLUSH_SOURCES},
         {"flush", STATEMENT_FLUSH},

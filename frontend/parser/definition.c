@@ -1,49 +1,28 @@
-/* CREATE, DROP and ALTER. */
+/* CREATE, DROP, ALTER and COMMENT. */
 #include "frontend/parser/grammar.h"
 
 /* What PostgreSQL, RisingWave or Timeplus can create, besides Tidemark's relations. */
 static const char *const other_objects[] = {
-    "aggregate",
-    "cast",
-    "collation",
-    "connection",
-    "database",
-    "default privileges",
-    "domain",
-    "event trigger",
-    "extension",
-    "external stream",
-    "external table",
-    "foreign",
-    "fragment",
-    "function",
-    "group",
-    "index",
-    "language",
-    "operator",
-    "owned",
-    "policy",
-    "procedure",
-    "publication",
-    "role",
-    "routine",
-    "rule",
-    "schema",
-    "secret",
-    "sequence",
-    "server",
-    "statistics",
-    "stream",
-    "subscription",
-    "tablespace",
-    "task",
-    "text search",
-    "trigger",
-    "type",
-    "unique index",
-    "user",
-    "view",
-    NULL,
+    "aggregate",      "cast",
+    "collation",      "connection",
+    "database",       "default privileges",
+    "domain",         "event trigger",
+    "extension",      "external stream",
+    "external table", "foreign",
+    "fragment",       "function",
+    "group",          "index",
+    "language",       "operator",
+    "owned",          "policy",
+    "procedure",      "publication",
+    "role",           "routine",
+    "rule",           "schema",
+    "secret",         "sequence",
+    "server",         "statistics",
+    "stream",         "subscription",
+    "tablespace",     "task",
+    "text search",    "trigger",
+    "type",           "unique index",
+    "user",           NULL,
 };
 
 bool match_relation_kind(Parser *parser, Pb__Relation__Kind *kind) {
@@ -51,6 +30,8 @@ bool match_relation_kind(Parser *parser, Pb__Relation__Kind *kind) {
         *kind = PB__RELATION__KIND__TABLE;
     else if (match(parser, "materialized view"))
         *kind = PB__RELATION__KIND__MATERIALIZED_VIEW;
+    else if (match(parser, "view"))
+        *kind = PB__RELATION__KIND__VIEW;
     else if (match(parser, "source"))
         *kind = PB__RELATION__KIND__SOURCE;
     else if (match(parser, "sink"))
@@ -64,7 +45,7 @@ static Pb__Relation__Kind parse_relation_kind(Parser *parser, const char *verb) 
     Pb__Relation__Kind kind = PB__RELATION__KIND__TABLE;
     if (!match_relation_kind(parser, &kind)) {
         refuse_any(parser, verb, other_objects);
-        fail_syntax(parser, "TABLE, MATERIALIZED VIEW, SOURCE or SINK");
+        fail_syntax(parser, "TABLE, VIEW, MATERIALIZED VIEW, SOURCE or SINK");
     }
     return kind;
 }
@@ -235,13 +216,24 @@ static void parse_view_or_sink(Parser *parser, AstCreate *create) {
     if (is_sink) parse_format(parser, create);
 }
 
+static void parse_plain_view(Parser *parser, AstCreate *create) {
+    if (sees(parser, "(")) create->column_names = parse_name_list(parser);
+    parse_with_options(parser, create);
+    expect(parser, "as");
+    create->query = parse_query(parser);
+    REFUSE(parser, "a view ", "with check option", "with local check option",
+           "with cascaded check option");
+}
+
 void parse_create(Parser *parser, Statement *statement) {
     statement->kind = STATEMENT_CREATE;
     AstCreate *create = statement->create = ARENA_NEW(parser->arena, AstCreate, 0);
-    REFUSE(parser, "CREATE ", "or replace", "temp", "temporary", "global", "local", "unlogged",
-           "recursive");
+    create->or_replace = match(parser, "or replace");
+    if (create->or_replace)
+        REFUSE(parser, "CREATE OR REPLACE ", "table", "materialized view", "source", "sink");
+    REFUSE(parser, "CREATE ", "temp", "temporary", "global", "local", "unlogged", "recursive");
     create->kind = parse_relation_kind(parser, "CREATE ");
-    create->if_not_exists = match(parser, "if not exists");
+    create->if_not_exists = !create->or_replace && match(parser, "if not exists");
     create->name = parse_qualified_name(parser);
     if (create->kind == PB__RELATION__KIND__TABLE && sees_table_as(parser)) {
         statement->kind = STATEMENT_CREATE_AS;
@@ -250,6 +242,8 @@ void parse_create(Parser *parser, Statement *statement) {
     }
     if (create->kind == PB__RELATION__KIND__TABLE || create->kind == PB__RELATION__KIND__SOURCE)
         parse_table_or_source(parser, create);
+    else if (create->kind == PB__RELATION__KIND__VIEW)
+        parse_plain_view(parser, create);
     else
         parse_view_or_sink(parser, create);
 }
@@ -265,9 +259,62 @@ void parse_drop(Parser *parser, Statement *statement) {
     drop->cascade = !match(parser, "restrict") && match(parser, "cascade");
 }
 
+static void parse_alter_action(Parser *parser, AstAlter *alter) {
+    REFUSE(parser, "ALTER with ", "add", "drop", "alter", "set", "reset", "owner to",
+           "rename constraint", "enable", "disable", "refresh", "format", "connector", "replica",
+           "validate", "attach", "detach", "cluster", "inherit");
+    if (match(parser, "swap with")) {
+        alter->action = ALTER_SWAP;
+        alter->other = parse_qualified_name(parser);
+        return;
+    }
+    if (!match(parser, "rename")) fail_syntax(parser, "RENAME or SWAP WITH");
+    if (!match(parser, "to")) {
+        alter->action = ALTER_RENAME_COLUMN;
+        match(parser, "column");
+        alter->column = parse_name(parser);
+        expect(parser, "to");
+    }
+    alter->new_name = parse_name(parser);
+}
+
 void parse_alter(Parser *parser, Statement *statement) {
-    REFUSE(parser, "ALTER ", "table", "materialized view", "source", "sink");
-    refuse_any(parser, "ALTER ", other_objects);
-    expect(parser, "system");
-    parse_alter_system(parser, statement);
+    if (match(parser, "system")) {
+        parse_alter_system(parser, statement);
+        return;
+    }
+    statement->kind = STATEMENT_ALTER;
+    AstAlter *alter = statement->alter = ARENA_NEW(parser->arena, AstAlter, ALTER_RENAME);
+    alter->kind = parse_relation_kind(parser, "ALTER ");
+    alter->if_exists = match(parser, "if exists");
+    match(parser, "only");
+    alter->name = parse_qualified_name(parser);
+    parse_alter_action(parser, alter);
+}
+
+/* [[database.]schema.]relation.column */
+static void parse_commented_column(Parser *parser, AstAlter *alter) {
+    QualifiedName *name = &alter->name;
+    *name = parse_qualified_name(parser);
+    if (!name->schema || sees(parser, ".")) {
+        expect(parser, ".");
+        alter->column = parse_label(parser);
+        return;
+    }
+    alter->column = (Name){name->name, name->position};
+    *name = (QualifiedName){NULL, name->database, name->schema, name->position};
+}
+
+void parse_comment(Parser *parser, Statement *statement) {
+    AstAlter *alter = statement->alter = ARENA_NEW(parser->arena, AstAlter, ALTER_COMMENT);
+    REFUSE(parser, "COMMENT ON ", "constraint");
+    if (match(parser, "column")) {
+        parse_commented_column(parser, alter);
+    } else {
+        alter->kind = parse_relation_kind(parser, "COMMENT ON ");
+        alter->name = parse_qualified_name(parser);
+    }
+    expect(parser, "is");
+    alter->comment =
+        match(parser, "null") ? "" : expect_token(parser, TOKEN_STRING, "a string or NULL");
 }

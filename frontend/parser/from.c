@@ -55,10 +55,15 @@ static AstFrom *parse_table(Parser *parser) {
     AstFrom *from =
         match(parser, "(") ? parse_enclosed(parser, position) : parse_relation_or_function(parser);
     from->lateral |= lateral;
+    int alias_start = taken_end(parser);
     Name alias = parse_alias(parser);
     if (alias.text) {
         from->alias = alias;
         from->column_aliases = sees(parser, "(") ? parse_name_list(parser) : (AstNameVec){0};
+    }
+    if (alias.text || !from->alias_end) {
+        from->alias_start = alias_start;
+        from->alias_end = taken_end(parser);
     }
     if (from->kind == FROM_RELATION) parse_as_of(parser, from); // either order is in use
     REFUSE(parser, "", "tablesample");

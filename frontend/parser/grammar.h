@@ -36,6 +36,11 @@ static inline int here(const Parser *parser) {
     return peek(parser)->start + 1;
 }
 
+/* The byte offset behind the last token taken. */
+static inline int taken_end(const Parser *parser) {
+    return parser->next ? parser->tokens.items[parser->next - 1].end : 0;
+}
+
 const Token *take(Parser *parser);
 bool sees_at(const Parser *parser, size_t distance, const char *phrase);
 bool sees(const Parser *parser, const char *phrase);
@@ -167,12 +172,13 @@ void parse_copy(Parser *parser, Statement *statement);
 
 /* --- definition.c and control.c --- */
 
-/* Takes TABLE, MATERIALIZED VIEW, SOURCE or SINK if one comes next. */
+/* Takes TABLE, [MATERIALIZED] VIEW, SOURCE or SINK if one comes next. */
 bool match_relation_kind(Parser *parser, Pb__Relation__Kind *kind);
 /* Each begins behind the statement's first word. */
 void parse_create(Parser *parser, Statement *statement);
 void parse_drop(Parser *parser, Statement *statement);
 void parse_alter(Parser *parser, Statement *statement);
+void parse_comment(Parser *parser, Statement *statement);
 /* SET, SHOW, BEGIN and the like. False if none of them comes next. */
 bool parse_control(Parser *parser, Statement *statement);
 /* Behind ALTER SYSTEM. */

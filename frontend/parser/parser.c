@@ -12,7 +12,6 @@ static const char *const other_statements[] = {
     "cancel",
     "checkpoint",
     "cluster",
-    "comment on",
     "discard plans",
     "discard sequences",
     "discard temp",
@@ -42,22 +41,6 @@ static const char *const other_statements[] = {
     NULL,
 };
 
-static void parse_insert(Parser *parser, AstWrite *write) {
-    expect(parser, "into");
-    write->table = parse_qualified_name(parser);
-    if (match(parser, "as")) write->alias = parse_name(parser);
-    if (sees(parser, "(") && is_name(peek_at(parser, 1)) && !sees(parser, "( values ("))
-        write->columns = parse_name_list(parser);
-    REFUSE(parser, "INSERT with ", "overriding");
-    if (!match(parser, "default values")) write->rows = parse_query(parser);
-    if (sees(parser, "on conflict")) {
-        Error *error = error_at(here(parser), SQLSTATE_FEATURE_NOT_SUPPORTED,
-                                "INSERT with ON CONFLICT is not supported");
-        parser_fail(parser,
-                    error_hint(error, "A plain INSERT replaces the row that has the same key."));
-    }
-}
-
 /* a = 1, or (a, b) = (1, 2) */
 static void parse_assignment(Parser *parser, AstWrite *write) {
     if (!sees(parser, "(")) {
@@ -84,14 +67,51 @@ static void parse_assignment(Parser *parser, AstWrite *write) {
     }
 }
 
-static void parse_update(Parser *parser, AstWrite *write) {
-    match(parser, "only");
-    write->table = parse_qualified_name(parser);
-    if (!sees(parser, "set")) write->alias = parse_alias(parser);
+static void parse_assignments(Parser *parser, AstWrite *write) {
     expect(parser, "set");
     do {
         parse_assignment(parser, write);
     } while (match(parser, ","));
+}
+
+static void parse_conflict(Parser *parser, AstWrite *write) {
+    int position = here(parser);
+    if (!match(parser, "on conflict")) return;
+    AstConflict *conflict = write->conflict = ARENA_NEW(parser->arena, AstConflict, position);
+    if (sees(parser, "("))
+        conflict->columns = parse_name_list(parser);
+    else if (match(parser, "on constraint"))
+        conflict->constraint = parse_name(parser);
+    REFUSE(parser, "a conflict target with ", "where");
+    expect(parser, "do");
+    if (match(parser, "nothing")) return;
+    expect(parser, "update");
+    if (!conflict->columns.count && !conflict->constraint.text) {
+        Error *error =
+            error_at(position, SQLSTATE_SYNTAX_ERROR,
+                     "ON CONFLICT DO UPDATE requires inference specification or constraint name");
+        parser_fail(parser, error_hint(error, "For example, ON CONFLICT (column_name)."));
+    }
+    parse_assignments(parser, write);
+    if (match(parser, "where")) write->where = parse_expression(parser);
+}
+
+static void parse_insert(Parser *parser, AstWrite *write) {
+    expect(parser, "into");
+    write->table = parse_qualified_name(parser);
+    if (match(parser, "as")) write->alias = parse_name(parser);
+    if (sees(parser, "(") && is_name(peek_at(parser, 1)) && !sees(parser, "( values ("))
+        write->columns = parse_name_list(parser);
+    REFUSE(parser, "INSERT with ", "overriding");
+    if (!match(parser, "default values")) write->rows = parse_query(parser);
+    parse_conflict(parser, write);
+}
+
+static void parse_update(Parser *parser, AstWrite *write) {
+    match(parser, "only");
+    write->table = parse_qualified_name(parser);
+    if (!sees(parser, "set")) write->alias = parse_alias(parser);
+    parse_assignments(parser, write);
     REFUSE(parser, "UPDATE with ", "from");
     if (match(parser, "where")) write->where = parse_expression(parser);
 }
@@ -172,8 +192,7 @@ static void parse_explain_options(Parser *parser) {
 static Statement *finish_statement(const Parser *parser, Statement *statement) {
     if (parser->error) return statement;
     int start = statement->position - 1;
-    statement->text =
-        (Str){parser->text.data + start, parser->tokens.items[parser->next - 1].end - start};
+    statement->text = (Str){parser->text.data + start, taken_end(parser) - start};
     statement->parameter_count = parser->parameter_count;
     return statement;
 }

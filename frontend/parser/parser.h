@@ -11,3 +11,9 @@ MUST_USE Error *parse_sql(Arena *arena, Str text, StatementVec *out);
 
 /* Parses text that is just `[[database.]schema.]name`. */
 MUST_USE Error *parse_relation_name(Arena *arena, Str text, QualifiedName *out);
+
+/* For an error that arose in another text than the client's. Passes NULL through. */
+MUST_USE static inline Error *error_without_position(Error *error) {
+    if (error) error->position = 0;
+    return error;
+}

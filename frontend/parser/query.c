@@ -75,7 +75,8 @@ static AstSelect *parse_select(Parser *parser) {
     } else if (!match(parser, "all")) {
         select->distinct = match(parser, "distinct");
     }
-    select->items = parse_items(parser);
+    bool may_be_empty = !select->distinct && !select->distinct_on.count;
+    if (!may_be_empty || !sees(parser, "from")) select->items = parse_items(parser);
     REFUSE(parser, "SELECT ", "into");
     if (match(parser, "from")) select->from = parse_from(parser);
     if (match(parser, "where")) select->where = parse_expression(parser);

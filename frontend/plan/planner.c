@@ -143,8 +143,6 @@ static Error *optimize_job(Planner *planner, Pb__Relation *relation, Rel **query
     TRY(optimize(planner, query, columns));
     if (emit_on_window_close) TRY(emit_when_closed(planner, query, *columns));
     relation->append_only = (*query)->properties.append_only;
-    relation->dependencies = planner->dependencies.items;
-    relation->n_dependencies = planner->dependencies.count;
     return NULL;
 }
 

@@ -27,12 +27,11 @@ MUST_USE Error *plan_table(Plan *plan, Pb__Relation *table, ColumnList key, Buf 
 
 /* Completes a materialized view. The caller has set name, kind, definition, and `columns`: one for
  * each column of `query`, with id, name and type. This may add hidden columns behind them, and sets
- * table, job, append_only, watermark_columns and dependencies. */
+ * table, job, append_only and watermark_columns. */
 MUST_USE Error *plan_view(Plan *plan, Pb__Relation *view, Rel *query, bool emit_on_window_close,
                           Buf *explain);
 
 /* Completes a sink that computes every column of `query` and discards it. The caller has set name,
- * kind and definition. This sets job, append_only (whether the query never retracts a row) and
- * dependencies. */
+ * kind and definition. This sets job and append_only (whether the query never retracts a row). */
 MUST_USE Error *plan_blackhole(Plan *plan, Pb__Relation *sink, Rel *query,
                                bool emit_on_window_close, Buf *explain);

@@ -20,7 +20,6 @@ typedef struct Planner {
     ExprVec definitions; // the value of a projected column, or NULL
     ColumnSet unnamed;   // columns whose names nobody chose
     size_t helper_count, depth;
-    IndexVec dependencies; // RelationIds
 } Planner;
 
 typedef struct RelClass {

@@ -12,6 +12,9 @@ static Error *write_definition(Execution *execution, Buf *out) {
     BindContext context = execution_bind_context(execution, &arena, snapshot);
     AUTO(bound_query_fini) BoundQuery query = {0};
     TRY(bind_query(&context, ast->query, &query));
+    if (!query.schema.width)
+        return error_new(SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "a table without columns is not supported");
     AstNameVec given = ast->column_names;
     if (given.count > query.schema.width)
         return error_at(given.items[query.schema.width].position, SQLSTATE_SYNTAX_ERROR,
@@ -74,7 +77,7 @@ static Error *fill_or_drop(Execution *execution) {
         result_set_tag(execution->result, "SELECT%s", strrchr(inserted.tag, ' '));
         return NULL;
     }
-    AUTO(error_free) Error *failure = drop_relation(session, table, false);
+    AUTO(error_free) Error *failure = drop_relations(session, (IndexVec){&table, 1, 1}, false);
     if (!failure) return error;
     return error_detail(error, "Table \"%s\" could not be dropped again: %s.", ast->name.name,
                         failure->message);

@@ -1,11 +1,8 @@
-/* CREATE and DROP. */
+/* CREATE, ALTER, COMMENT and DROP. */
 #include "frontend/plan/planner.h"
 #include "frontend/session/execution.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-
-typedef VEC(const Pb__Relation *) RelationVec;
 
 static void set_tag(Result *result, const char *verb, Pb__Relation__Kind kind) {
     result_set_tag(result, "%s %s", verb, relation_kind_name(kind));
@@ -17,6 +14,14 @@ Error *session_skip(Session *session, Error *error) {
                    error_new(SQLSTATE_SUCCESSFUL_COMPLETION, "%s, skipping", error->message));
     error_free(error);
     return NULL;
+}
+
+/* For what meta refuses only because the catalog has changed since the snapshot. Takes the error.
+ */
+static Error *as_retry(Error *error) {
+    Error *retry = error_new(SQLSTATE_SERIALIZATION_FAILURE, "%s", error->message);
+    error_free(error);
+    return retry;
 }
 
 Error *plan_create(const BindContext *context, const Statement *statement, Buf *explain,
@@ -32,11 +37,24 @@ Error *plan_create(const BindContext *context, const Statement *statement, Buf *
     case PB__RELATION__KIND__SINK:
         return plan_blackhole(bound.plan, relation, bound.query, bound.emit_on_window_close,
                               explain);
+    case PB__RELATION__KIND__VIEW:
+        if (explain)
+            buf_printf(explain, "View %s, planned with each query that reads it\n", relation->name);
+        return NULL;
     default:
         if (explain)
             buf_printf(explain, "Source %s, read by each job that uses it\n", relation->name);
         return NULL;
     }
+}
+
+static Error *alter_relations(Session *session, const Catalog *from, RelationVec relations) {
+    Pb__AlterRelations request = PB__ALTER_RELATIONS__INIT;
+    request.relations = relations.items;
+    request.n_relations = relations.count;
+    request.catalog_version = catalog_contents(from)->version;
+    AUTO(message_free) Message *reply = NULL;
+    return session_tell_meta(session, ENVELOPE(alter_relations, ALTER_RELATIONS, &request), &reply);
 }
 
 static Error *create(Execution *execution) {
@@ -51,6 +69,9 @@ static Error *create(Execution *execution) {
 
     Pb__CreateRelation request = PB__CREATE_RELATION__INIT;
     TRY(plan_create(&context, execution->statement, NULL, &request.relation));
+    if (request.relation->id) // OR REPLACE
+        return alter_relations(session, context.catalog, (RelationVec){&request.relation, 1, 1});
+    request.catalog_version = catalog_contents(context.catalog)->version;
     AUTO(message_free) Message *reply = NULL;
     TRY(session_tell_meta(session, ENVELOPE(create_relation, CREATE_RELATION, &request), &reply));
     session_report_casualties(session, reply->envelope->casualties, NULL);
@@ -61,52 +82,36 @@ Error *execute_create(Execution *execution) {
     const AstCreate *ast = execution->statement->create;
     set_tag(execution->result, "CREATE", ast->kind);
     Error *error = create(execution);
+    if (!error) return NULL;
     if (ast->if_not_exists && error_is(error, SQLSTATE_DUPLICATE_TABLE))
         return session_skip(execution->session, error);
+    // Whoever was quicker has made something to replace.
+    if (ast->or_replace && error_is(error, SQLSTATE_DUPLICATE_TABLE)) return as_retry(error);
     return error;
 }
 
 static bool is_missing(const Error *error) {
-    return error_is(error, SQLSTATE_UNDEFINED_TABLE) ||
-           error_is(error, SQLSTATE_INVALID_SCHEMA_NAME);
+    return error && (error_is(error, SQLSTATE_UNDEFINED_TABLE) ||
+                     error_is(error, SQLSTATE_INVALID_SCHEMA_NAME));
 }
 
-static bool is_listed(const RelationVec *relations, RelationId id) {
-    VEC_EACH (relation, relations)
-        if ((*relation)->id == id) return true;
-    return false;
-}
+Error *execute_alter(Execution *execution) {
+    Session *session = execution->session;
+    const AstAlter *alter = execution->statement->alter;
+    if (alter->action != ALTER_COMMENT) set_tag(execution->result, "ALTER", alter->kind);
+    AUTO(snapshot_unref) Snapshot *snapshot = NULL;
+    TRY(session_snapshot(session, &snapshot));
+    AUTO(directory_unref) Directory *directory = directory_ref(snapshot->directory);
+    AUTO(arena_fini) Arena arena = {0};
+    BindContext context = execution_bind_context(execution, &arena, snapshot);
+    snapshot_unref(TAKE(snapshot));
 
-static Error *add_target(const Catalog *catalog, const AstDrop *drop, const QualifiedName *name,
-                         RelationVec *targets) {
     const Pb__Relation *relation;
-    TRY(bind_relation_name(catalog, name, &relation));
-    if (relation->kind != drop->kind)
-        return error_hint(error_at(name->position, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s",
-                                   relation->name, relation_kind_name(drop->kind)),
-                          "It is a %s, and must be dropped as one.",
-                          relation_kind_name(relation->kind));
-    if (!is_listed(targets, relation->id)) vec_push(targets, relation);
-    return NULL;
-}
-
-/* Meta drops one relation at a time, so a list is checked first, lest it fail halfway. */
-static Error *check_no_other_dependants(const Catalog *catalog, const RelationVec *targets) {
-    const Pb__Catalog *contents = catalog_contents(catalog);
-    for (size_t i = 0; i < contents->n_relations; i++) {
-        const Pb__Relation *reader = contents->relations[i];
-        for (size_t j = 0; j < reader->n_dependencies; j++) {
-            if (!is_listed(targets, reader->dependencies[j]) || is_listed(targets, reader->id))
-                continue;
-            const Pb__Relation *target = catalog_find_id(catalog, reader->dependencies[j]);
-            return error_hint(error_new(SQLSTATE_DEPENDENT_OBJECTS_STILL_EXIST,
-                                        "cannot drop %s %s because %s %s depends on it",
-                                        relation_kind_name(target->kind), target->name,
-                                        relation_kind_name(reader->kind), reader->name),
-                              "Use DROP ... CASCADE to drop the dependent objects too.");
-        }
-    }
-    return NULL;
+    Error *error = bind_relation_name(directory->catalog, &alter->name, &relation);
+    if (error) return alter->if_exists && is_missing(error) ? session_skip(session, error) : error;
+    RelationVec altered = {0};
+    TRY(bind_alter(&context, alter, &altered));
+    return alter_relations(session, directory->catalog, altered);
 }
 
 static void report_cascade(Session *session, const Pb__Dropped *dropped) {
@@ -119,19 +124,15 @@ static void report_cascade(Session *session, const Pb__Dropped *dropped) {
         error_new(SQLSTATE_SUCCESSFUL_COMPLETION, "drop cascades to %s", buf_cstring(&list)));
 }
 
-Error *drop_relation(Session *session, RelationId relation, bool cascade) {
+Error *drop_relations(Session *session, IndexVec relations, bool cascade) {
     Pb__DropRelation request = PB__DROP_RELATION__INIT;
-    request.relation = relation;
+    request.relations = relations.items;
+    request.n_relations = relations.count;
     request.cascade = cascade;
     AUTO(message_free) Message *reply = NULL;
     TRY(session_tell_meta(session, ENVELOPE(drop_relation, DROP_RELATION, &request), &reply));
     report_cascade(session, reply->envelope->dropped);
     return NULL;
-}
-
-/* A relation can depend only on older ones. */
-static int newest_first(const void *a, const void *b) {
-    return COMPARE((*(const Pb__Relation *const *)b)->id, (*(const Pb__Relation *const *)a)->id);
 }
 
 Error *execute_drop(Execution *execution) {
@@ -143,20 +144,13 @@ Error *execute_drop(Execution *execution) {
     AUTO(directory_unref) Directory *directory = directory_ref(snapshot->directory);
     snapshot_unref(TAKE(snapshot));
 
-    // An earlier attempt has found every name, and may have dropped some.
-    bool may_be_missing = drop->if_exists || execution->refusals;
-    AUTO(vec_fini) RelationVec targets = {0};
+    AUTO(vec_fini) IndexVec targets = {0};
     VEC_EACH (name, &drop->names) {
-        Error *error = add_target(directory->catalog, drop, name, &targets);
-        TRY(may_be_missing && is_missing(error) ? session_skip(session, error) : error);
+        const Pb__Relation *relation;
+        Error *error = bind_relation_of_kind(directory->catalog, name, drop->kind, &relation);
+        if (!error) vec_push(&targets, relation->id);
+        TRY(drop->if_exists && is_missing(error) ? session_skip(session, error) : error);
     }
-    if (targets.count > 1) {
-        if (!drop->cascade) TRY(check_no_other_dependants(directory->catalog, &targets));
-        qsort(targets.items, targets.count, sizeof *targets.items, newest_first);
-    }
-    VEC_EACH (target, &targets) {
-        Error *error = drop_relation(session, (*target)->id, drop->cascade);
-        TRY(may_be_missing && is_missing(error) ? session_skip(session, error) : error);
-    }
-    return NULL;
+    Error *error = targets.count ? drop_relations(session, targets, drop->cascade) : NULL;
+    return is_missing(error) ? as_retry(error) : error;
 }

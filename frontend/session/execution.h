@@ -18,7 +18,7 @@ typedef Error *Executor(Execution *execution);
 Executor execute_query, execute_explain;                                           // query.c
 Executor execute_write, execute_truncate;                                          // write.c
 Executor execute_copy_from, execute_copy_to;                                       // copy.c
-Executor execute_create, execute_drop;                                             // ddl.c
+Executor execute_create, execute_alter, execute_drop;                              // ddl.c
 Executor execute_create_as;                                                        // create_as.c
 Executor execute_flush, execute_flush_sources, execute_alter_system;               // admin.c
 Executor execute_set, execute_deallocate, execute_discard;                         // set.c
@@ -33,7 +33,7 @@ MUST_USE Error *show_shape(Arena *arena, const AstShow *show, ResultShape *out);
 MUST_USE Error *plan_create(const BindContext *context, const Statement *statement, Buf *explain,
                             Pb__Relation **out);
 
-MUST_USE Error *drop_relation(Session *session, RelationId relation, bool cascade);
+MUST_USE Error *drop_relations(Session *session, IndexVec relations, bool cascade);
 /* For IF EXISTS and IF NOT EXISTS: takes the error, makes it a notice, and gives NULL. */
 MUST_USE Error *session_skip(Session *session, Error *error);
 

@@ -30,6 +30,8 @@ static const struct {
     [STATEMENT_CREATE_AS] = {execute_create_as, "CREATE TABLE AS",
                              CHANGES_DATA | NOT_IN_BLOCK | NEVER_RETRIED},
     [STATEMENT_DROP] = {execute_drop, "DROP", CHANGES_DATA | NOT_IN_BLOCK},
+    [STATEMENT_ALTER] = {execute_alter, "ALTER", CHANGES_DATA | NOT_IN_BLOCK},
+    [STATEMENT_COMMENT] = {execute_alter, "COMMENT", CHANGES_DATA | NOT_IN_BLOCK},
     [STATEMENT_BEGIN] = {execute_begin, "BEGIN"},
     [STATEMENT_START_TRANSACTION] = {execute_begin, "START TRANSACTION"},
     [STATEMENT_SET_TRANSACTION] = {execute_set_transaction, "SET"},

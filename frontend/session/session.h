@@ -65,12 +65,6 @@ MUST_USE Error *session_execute(Session *session, const Statement *statement, Ex
 MUST_USE Error *session_evaluate(Session *session, AstVec arguments, ExprVec parameters,
                                  const Type **types, Arena *arena, ExprVec *out);
 
-/* For an error that arose in another text than the client's. Passes NULL through. */
-MUST_USE static inline Error *error_without_position(Error *error) {
-    if (error) error->position = 0;
-    return error;
-}
-
 /* Fails with 25P02 if the block has failed and the statement does not end it. */
 MUST_USE Error *session_admit(const Session *session, const Statement *statement);
 /* The same, and starts statement_timeout anew: for reading on in a result after a pause. */

@@ -86,13 +86,17 @@ static Error *add_key_row(const Listing *listing, const Pb__Relation *relation, 
     return ADD_ROW(listing, title, buf_cstring(&names), NULL, NULL);
 }
 
+static const char *comment_or_null(const char *comment) {
+    return *comment ? comment : NULL;
+}
+
 static Error *list_columns(const Listing *listing) {
     const Pb__Relation *relation;
     TRY(bind_relation_name(listing->catalog, &listing->show->relation, &relation));
     for (size_t i = 0; i < relation->n_columns; i++) {
         const Pb__ColumnDef *column = relation->columns[i];
         TRY(ADD_ROW(listing, column->name, type_by_id(column->type)->name,
-                    column->hidden ? "true" : "false", NULL));
+                    column->hidden ? "true" : "false", comment_or_null(column->comment)));
     }
     if (listing->show->kind != SHOW_DESCRIBE) return NULL;
     if (relation->table) {
@@ -100,7 +104,8 @@ static Error *list_columns(const Listing *listing) {
         TRY(add_key_row(listing, relation, "distribution key",
                         PB_COLUMNS(relation->table, distribution)));
     }
-    return ADD_ROW(listing, "table description", relation->name, NULL, NULL);
+    return ADD_ROW(listing, "table description", relation->name, NULL,
+                   comment_or_null(relation->comment));
 }
 
 static Error *list_definition(const Listing *listing) {

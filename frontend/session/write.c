@@ -1,6 +1,7 @@
 /* INSERT, UPDATE, DELETE and TRUNCATE. */
 #include "common/clock.h"
 #include "frontend/session/execution.h"
+#include "frontend/session/upsert.h"
 
 /* One statement's rows on their way into a staged write. */
 typedef struct Staging {
@@ -11,6 +12,8 @@ typedef struct Staging {
     uint64_t rows;
     Result *result;
     size_t returned_bytes;
+    Upsert *upsert; // if it is set, the rows wait there until all have come
+    size_t upsert_bytes;
 } Staging;
 
 Error *check_not_null(const Pb__Relation *table, const Chunk *rows) {
@@ -57,16 +60,78 @@ static Error *return_rows(Staging *staging, Chunk *rows) {
     return NULL;
 }
 
+/* Replaces the chunk by one that has its generated columns, and checks that. */
+static Error *complete_rows(const Staging *staging, Chunk **rows) {
+    const Projection *generated = &staging->bound->generated;
+    if (generated->row.count) TRY(project_chunk(&generated->eval, generated->row, rows));
+    return staging->change == ROWS_DELETED ? NULL : check_not_null(staging->bound->table, *rows);
+}
+
+static Error *hold_for_upsert(Staging *staging, const Chunk *rows) {
+    enum { SLOT_BYTES = 64 };
+    staging->upsert_bytes += value_bytes(rows) + rows->rows * SLOT_BYTES;
+    if (staging->upsert_bytes <= UPSERT_BYTES_MAX) return NULL;
+    return error_hint(error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                                "the rows of ON CONFLICT are over the limit of %d MB",
+                                UPSERT_BYTES_MAX >> 20),
+                      "Insert them in several statements.");
+}
+
 static Error *stage_rows(Session *session, Staging *staging, Chunk *given) {
     TRY(task_share(session->task));
-    const Pb__Relation *table = staging->bound->table;
     AUTO(chunk_unref) Chunk *rows = chunk_ref(given);
-    const Projection *generated = &staging->bound->generated;
-    if (generated->row.count) TRY(project_chunk(&generated->eval, generated->row, &rows));
-    if (staging->change != ROWS_DELETED) TRY(check_not_null(table, rows));
+    TRY(complete_rows(staging, &rows));
+    if (staging->upsert) {
+        if (rows->rows) upsert_propose(staging->upsert, rows);
+        return hold_for_upsert(staging, rows);
+    }
     TRY(return_rows(staging, rows));
     staging->rows += rows->rows;
-    return staged_write_add(staging->write, table, staging->change, staging->read_epoch, rows);
+    return staged_write_add(staging->write, staging->bound->table, staging->change,
+                            staging->read_epoch, rows);
+}
+
+static Error *find_existing(Execution *execution, Staging *staging, Snapshot *snapshot) {
+    AUTO(arena_fini) Arena arena = {0};
+    BindContext context = execution_bind_context(execution, &arena, snapshot);
+    AUTO(bound_query_fini) BoundQuery query = {0};
+    TRY(bind_key_lookup(&context, staging->bound->table, staging->upsert->keys, &query));
+    AUTO(result_fini) Result found = {0};
+    TRY(start_query(execution->session, snapshot, query.plan, query.rel, &query.reads, &found));
+    staging->read_epoch = snapshot->epoch;
+    for (;;) {
+        AUTO(chunk_unref) Chunk *rows = NULL;
+        TRY(result_next(&found, &rows));
+        if (!rows) return NULL;
+        TRY(hold_for_upsert(staging, rows));
+        upsert_note_existing(staging->upsert, rows);
+    }
+}
+
+static Error *stage_part(Staging *staging, RowChange change, Chunk *rows, const RowIndex *part,
+                         size_t count) {
+    if (!count) return NULL;
+    AUTO(chunk_unref) Chunk *selected = chunk_select(rows, part, count);
+    staging->rows += count;
+    return staged_write_add(staging->write, staging->bound->table, change, staging->read_epoch,
+                            selected);
+}
+
+static Error *stage_upsert(Execution *execution, Staging *staging, Snapshot *snapshot) {
+    if (!staging->upsert->proposed.count) return NULL;
+    TRY(find_existing(execution, staging, snapshot));
+    VEC_EACH (proposed, &staging->upsert->proposed) {
+        TRY(task_share(execution->session->task));
+        Resolution outcome;
+        TRY(upsert_resolve(staging->upsert, *proposed, &outcome));
+        AUTO(chunk_unref) Chunk *rows = outcome.rows;
+        if (!rows->rows) continue;
+        TRY(complete_rows(staging, &rows));
+        TRY(return_rows(staging, rows));
+        TRY(stage_part(staging, ROWS_ADDED, rows, outcome.added, outcome.added_count));
+        TRY(stage_part(staging, ROWS_UPDATED, rows, outcome.updated, outcome.updated_count));
+    }
+    return staged_write_settle(staging->write);
 }
 
 static Error *stage_query(Session *session, Staging *staging, Snapshot *snapshot,
@@ -83,7 +148,7 @@ static Error *stage_query(Session *session, Staging *staging, Snapshot *snapshot
     }
 }
 
-/* Stages all the statement's rows and sets its result. Only a query needs the snapshot. */
+/* Stages all the statement's rows and sets its result. Only reading needs the snapshot. */
 static Error *stage(Execution *execution, Snapshot *snapshot, const BoundWrite *bound,
                     StagedWrite *write) {
     static const struct {
@@ -98,12 +163,15 @@ static Error *stage(Execution *execution, Snapshot *snapshot, const BoundWrite *
     StatementKind kind = execution->statement->kind;
     Staging staging = {
         .write = write, .bound = bound, .change = kinds[kind].change, .result = result};
+    AUTO(upsert_fini) Upsert upsert = upsert_new(bound);
+    if (bound->conflict) staging.upsert = &upsert;
     if (bound->rel) {
         TRY(stage_query(session, &staging, snapshot, bound));
     } else {
         VEC_EACH (rows, &bound->chunks) TRY(stage_rows(session, &staging, *rows));
         TRY(staged_write_settle(write));
     }
+    if (bound->conflict) TRY(stage_upsert(execution, &staging, snapshot));
     result_set_tag(result, "%s %lu", kinds[kind].tag, staging.rows);
     return NULL;
 }
@@ -131,9 +199,11 @@ static Error *stage_at_snapshot(Execution *execution, StagedWrite *write) {
 static bool stage_without_snapshot(Execution *execution, StagedWrite *write) {
     Session *session = execution->session;
     Directory *cached = session->cluster->snapshots.directory;
-    if (!cached || execution->refusals || execution->statement->kind != STATEMENT_INSERT)
+    if (!cached || execution->refusals || execution->statement->kind != STATEMENT_INSERT ||
+        execution->statement->write->conflict)
         return false;
     staged_write_begin(write, session->cluster, session->task, cached);
+    write->is_unconfirmed = true;
     AUTO(arena_fini) Arena arena = {0};
     Snapshot guess = {.directory = cached, .now = clock_wall_us()};
     BindContext context = execution_bind_context(execution, &arena, &guess);

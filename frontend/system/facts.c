@@ -52,16 +52,6 @@ const char *expression_text(Arena *arena, const Attribute *attribute, const Pb__
     return arena_cstring(arena, buf_str(&text));
 }
 
-ColumnList declared_key(const Class *class) {
-    const Pb__TableSpec *table = class->relation->table;
-    if (class->kind != CLASS_TABLE || table->has_row_id) return (ColumnList){0};
-    return PB_COLUMNS(table, key);
-}
-
-const char *key_name(Arena *arena, const Class *class) {
-    return arena_printf(arena, "%s_pkey", class->relation->name);
-}
-
 TypeFacts type_facts(const Type *type) {
     static const TypeFacts facts[] = {
         [PB__TYPE_ID__BOOLEAN] = {"bool", "B", 1},

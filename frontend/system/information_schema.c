@@ -53,7 +53,7 @@ static void fill_tables(SystemRows *rows) {
     static const char *const types[] = {[CLASS_TABLE] = "BASE TABLE",
                                         [CLASS_MATERIALIZED_VIEW] = "MATERIALIZED VIEW",
                                         [CLASS_SOURCE] = "FOREIGN",
-                                        [CLASS_SYSTEM] = "VIEW"};
+                                        [CLASS_VIEW] = "VIEW"};
     VEC_EACH (class, &rows->classes)
         ADD_ROW(rows, TABLE_CELLS(class), {"table_type", types[class->kind]},
                 {"is_insertable_into", yes_or_no(class->kind == CLASS_TABLE)});
@@ -108,7 +108,7 @@ static const SystemColumn columns[] = {
 static bool is_updatable(const Class *class, const Pb__ColumnDef *column) {
     if (class->kind != CLASS_TABLE || class->relation->append_only || column->generated)
         return false;
-    ColumnList key = declared_key(class);
+    ColumnList key = relation_declared_key(class->relation);
     for (size_t i = 0; i < key.count; i++)
         if (class->relation->columns[key.items[i]] == column) return false;
     return true;
@@ -158,7 +158,8 @@ static const SystemColumn views[] = {
 
 static void fill_views(SystemRows *rows) {
     VEC_EACH (class, &rows->classes)
-        if (class->kind == CLASS_SYSTEM) ADD_ROW(rows, TABLE_CELLS(class));
+        if (class->kind == CLASS_VIEW)
+            ADD_ROW(rows, TABLE_CELLS(class), {"view_definition", class->relation->definition});
 }
 
 static const SystemColumn table_constraints[] = {
@@ -172,8 +173,9 @@ static const SystemColumn table_constraints[] = {
 
 static void fill_table_constraints(SystemRows *rows) {
     VEC_EACH (class, &rows->classes)
-        if (declared_key(class).count)
-            ADD_ROW(rows, {"constraint_name", key_name(rows->arena, class)}, TABLE_CELLS(class));
+        if (relation_declared_key(class->relation).count)
+            ADD_ROW(rows, {"constraint_name", relation_key_name(rows->arena, class->relation)},
+                    TABLE_CELLS(class));
 }
 
 static const SystemColumn key_column_usage[] = {
@@ -186,9 +188,10 @@ static const SystemColumn key_column_usage[] = {
 
 static void fill_key_column_usage(SystemRows *rows) {
     VEC_EACH (class, &rows->classes) {
-        ColumnList key = declared_key(class);
+        ColumnList key = relation_declared_key(class->relation);
         for (size_t i = 0; i < key.count; i++)
-            ADD_ROW(rows, {"constraint_name", key_name(rows->arena, class)}, TABLE_CELLS(class),
+            ADD_ROW(rows, {"constraint_name", relation_key_name(rows->arena, class->relation)},
+                    TABLE_CELLS(class),
                     {"column_name", class->relation->columns[key.items[i]]->name},
                     {"ordinal_position", .number = (int64_t)i + 1});
     }

@@ -118,9 +118,9 @@ static const SystemColumn pg_constraint[] = {
 /* A table has at most one, which goes by the table's oid. */
 static void fill_constraint(SystemRows *rows) {
     VEC_EACH (class, &rows->classes) {
-        if (!declared_key(class).count) continue;
+        if (!relation_declared_key(class->relation).count) continue;
         ADD_ROW(rows, {"oid", .number = class->relation->id},
-                {"conname", key_name(rows->arena, class)},
+                {"conname", relation_key_name(rows->arena, class->relation)},
                 {"connamespace", .number = class->schema->oid},
                 {"conrelid", .number = class->relation->id});
     }
@@ -239,8 +239,28 @@ static const SystemColumn pg_views[] = {
 
 static void fill_views(SystemRows *rows) {
     VEC_EACH (class, &rows->classes)
-        if (class->kind == CLASS_SYSTEM)
-            ADD_ROW(rows, {"schemaname", class->schema->name}, {"viewname", class->relation->name});
+        if (class->kind == CLASS_VIEW)
+            ADD_ROW(rows, {"schemaname", class->schema->name}, {"viewname", class->relation->name},
+                    {"definition", class->relation->definition});
+}
+
+static const SystemColumn pg_description[] = {
+    {"objoid", OID}, {"classoid", OID}, {"objsubid", INT4}, {"description", TEXT}, {0}};
+
+static void fill_description(SystemRows *rows) {
+    uint32_t class_oid = 0;
+    VEC_EACH (class, &rows->classes)
+        if (class->system && class->system->columns == pg_class) class_oid = class->relation->id;
+    VEC_EACH (class, &rows->classes) {
+        const Pb__Relation *relation = class->relation;
+        for (size_t number = 0; !class->system && number <= relation->n_columns; number++) {
+            const char *comment =
+                number ? relation->columns[number - 1]->comment : relation->comment;
+            if (!*comment || (number && relation->columns[number - 1]->hidden)) continue;
+            ADD_ROW(rows, {"objoid", .number = relation->id}, {"classoid", .number = class_oid},
+                    {"objsubid", .number = (int64_t)number}, {"description", comment});
+        }
+    }
 }
 
 static const SystemColumn pg_settings[] = {
@@ -268,6 +288,7 @@ const SystemRelation pg_catalog_relations[] = {
     {"pg_class", pg_class, fill_class},
     {"pg_constraint", pg_constraint, fill_constraint},
     {"pg_database", pg_database, fill_database},
+    {"pg_description", pg_description, fill_description},
     {"pg_matviews", pg_matviews, fill_matviews},
     {"pg_namespace", pg_namespace, fill_namespace},
     {"pg_roles", pg_roles, fill_roles},
@@ -279,8 +300,6 @@ const SystemRelation pg_catalog_relations[] = {
     {"pg_am", COLUMNS({"oid", OID}, {"amname", TEXT}, {"amtype", TEXT})},
     {"pg_auth_members",
      COLUMNS({"roleid", OID}, {"member", OID}, {"grantor", OID}, {"admin_option", BOOL})},
-    {"pg_description",
-     COLUMNS({"objoid", OID}, {"classoid", OID}, {"objsubid", INT4}, {"description", TEXT})},
     {"pg_enum",
      COLUMNS({"oid", OID}, {"enumtypid", OID}, {"enumsortorder", &type_real}, {"enumlabel", TEXT})},
     {"pg_extension",

@@ -58,10 +58,6 @@ AttributeVec all_attributes(const SystemRows *rows);
 /* Its default or generation expression, as EXPLAIN would show it. NULL for NULL. */
 const char *expression_text(Arena *arena, const Attribute *attribute, const Pb__Expr *proto);
 
-/* The columns that a table has declared as its primary key; none for other classes. */
-ColumnList declared_key(const Class *class);
-const char *key_name(Arena *arena, const Class *class);
-
 typedef struct TypeFacts {
     const char *name;     // "int4"
     const char *category; // as pg_type.typcategory

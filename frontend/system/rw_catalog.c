@@ -41,10 +41,15 @@ static void fill_tables(SystemRows *rows) {
     add_relations(rows, PB__RELATION__KIND__TABLE);
 }
 
+static void fill_views(SystemRows *rows) {
+    add_relations(rows, PB__RELATION__KIND__VIEW);
+}
+
 const SystemRelation rw_catalog_relations[] = {
     {"rw_materialized_views", columns, fill_materialized_views},
     {"rw_sinks", columns, fill_sinks},
     {"rw_sources", columns, fill_sources},
     {"rw_tables", columns, fill_tables},
+    {"rw_views", columns, fill_views},
     {0},
 };

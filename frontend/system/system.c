@@ -68,6 +68,12 @@ static const Pb__Relation *describe(Arena *arena, const SystemRelation *system, 
 }
 
 ClassVec system_classes(Arena *arena, const Catalog *catalog) {
+    static const ClassKind kinds[] = {
+        [PB__RELATION__KIND__TABLE] = CLASS_TABLE,
+        [PB__RELATION__KIND__MATERIALIZED_VIEW] = CLASS_MATERIALIZED_VIEW,
+        [PB__RELATION__KIND__SOURCE] = CLASS_SOURCE,
+        [PB__RELATION__KIND__VIEW] = CLASS_VIEW,
+    };
     ClassVec classes = {0};
     uint32_t oid = FIRST_SYSTEM_OID;
     for (const SystemSchema *schema = system_schemas; schema->name; schema++) {
@@ -75,7 +81,7 @@ ClassVec system_classes(Arena *arena, const Catalog *catalog) {
             bool is_visible = schema->oid == PG_CATALOG_OID && !catalog_find(catalog, system->name);
             arena_push(
                 arena, &classes,
-                (Class){describe(arena, system, oid++), schema, CLASS_SYSTEM, is_visible, system});
+                (Class){describe(arena, system, oid++), schema, CLASS_VIEW, is_visible, system});
         }
     }
     CHECK(oid <= RELATION_FIRST_USER);
@@ -83,10 +89,8 @@ ClassVec system_classes(Arena *arena, const Catalog *catalog) {
     for (size_t i = 0; i < contents->n_relations; i++) {
         const Pb__Relation *relation = contents->relations[i];
         if (relation->kind == PB__RELATION__KIND__SINK) continue;
-        ClassKind kind = relation->kind == PB__RELATION__KIND__TABLE    ? CLASS_TABLE
-                         : relation->kind == PB__RELATION__KIND__SOURCE ? CLASS_SOURCE
-                                                                        : CLASS_MATERIALIZED_VIEW;
-        arena_push(arena, &classes, (Class){relation, &system_schemas[USERS], kind, true});
+        arena_push(arena, &classes,
+                   (Class){relation, &system_schemas[USERS], kinds[relation->kind], true});
     }
     return classes;
 }

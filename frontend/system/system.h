@@ -70,7 +70,7 @@ typedef enum ClassKind {
     CLASS_TABLE = 'r',
     CLASS_MATERIALIZED_VIEW = 'm',
     CLASS_SOURCE = 'f', // a foreign table
-    CLASS_SYSTEM = 'v', // a view
+    CLASS_VIEW = 'v',   // a plain view or a system relation
 } ClassKind;
 
 /* Something that can be read: a system relation, or a user's relation other than a sink. */

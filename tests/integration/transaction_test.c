@@ -57,3 +57,18 @@ Test(transaction, an_insert_finds_a_table_that_has_been_made_anew) {
     require_sql(other, "DROP TABLE t", "DROP TABLE");
     require_sql(one, "INSERT INTO t VALUES (1, 'x')", "ERROR 42P01");
 }
+
+Test(transaction, a_swap_redirects_inserts_and_outlasts_a_crash) {
+    require_ok(one, "CREATE TABLE u (id int PRIMARY KEY, n int);"
+                    "CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM t;"
+                    "COMMENT ON TABLE t IS 'first'; ALTER TABLE t SWAP WITH u");
+    require_sql(one, "INSERT INTO u VALUES (3, 5)", "INSERT 0 1");
+    server_kill(server);
+    server_start(server, "--parallelism 2");
+    AUTO(PQfinish) PGconn *sql = server_connect(server);
+    require_sql(sql, "INSERT INTO u VALUES (4, 2); INSERT INTO t VALUES (5, 100); TABLE total",
+                "7");
+    require_sql(sql, "SELECT obj_description('u'::regclass)", "first");
+    require_sql(sql, "SELECT definition FROM pg_matviews",
+                "CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM u AS t");
+}

@@ -31,9 +31,6 @@ static Error *scan_normalize(Planner *planner, Rel **rel) {
                                 "a streaming query cannot read %s", relation->name);
         return error_hint(error, "Read it with a plain SELECT.");
     }
-    if (!list_has(planner->dependencies, relation->id)) {
-        arena_push(planner->arena, &planner->dependencies, relation->id);
-    }
     return NULL;
 }
 

@@ -161,7 +161,8 @@ static Epoch create(char *name, RelationId input) {
 static void ask_drop(RelationId id, bool cascade) {
     sim_ask(sim, 0,
             ENVELOPE(drop_relation, DROP_RELATION,
-                     MAKE(DropRelation, drop_relation, .relation = id, .cascade = cascade)));
+                     MAKE(DropRelation, drop_relation, .n_relations = 1, .relations = &id,
+                          .cascade = cascade)));
 }
 
 static void ask_set(char *name, char *value) {

@@ -195,7 +195,8 @@ static Pb__Envelope drop_or_setting(World *world) {
     Arena *arena = &world->arena;
     if (world_one_in(world, 2)) {
         Pb__DropRelation *drop = PB_NEW(arena, drop_relation);
-        drop->relation = world->last_job;
+        drop->n_relations = 1;
+        drop->relations = ARENA_NEW(arena, uint32_t, world->last_job);
         return ENVELOPE(drop_relation, DROP_RELATION, drop);
     }
     Pb__SetParameter *set = PB_NEW(arena, set_parameter);

@@ -198,7 +198,7 @@ Test(binder, errors_point_at_their_cause) {
         {"SELECT parts.id FROM parts p", SQLSTATE_UNDEFINED_TABLE, "parts."},
         {"SELECT 1 FROM parts, parts", SQLSTATE_DUPLICATE_ALIAS, "parts"},
         {"SELECT 1 FROM other.parts", SQLSTATE_INVALID_SCHEMA_NAME, "other"},
-        {"SELECT count(name), weight + 1 FROM parts GROUP BY id", SQLSTATE_GROUPING_ERROR,
+        {"SELECT count(name), weight + 1 FROM parts GROUP BY name", SQLSTATE_GROUPING_ERROR,
          "weight"},
         {"SELECT sum(max(id)) FROM parts", SQLSTATE_GROUPING_ERROR, "max"},
         {"SELECT count(*) n FROM parts GROUP BY 1", SQLSTATE_GROUPING_ERROR, "1"},

@@ -241,7 +241,7 @@ Test(parser, settings) {
 Test(parser, what_others_run_is_unsupported_and_no_syntax_error) {
     static const char *const statements[] = {
         "CREATE INDEX i ON t (a)",
-        "CREATE OR REPLACE VIEW v AS SELECT 1",
+        "CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1",
         "EXPLAIN CREATE TABLE t AS SELECT 1",
         "CREATE TABLE t (a int) AS SELECT 1",
         "CREATE TABLE t (a int UNIQUE)",
@@ -255,7 +255,7 @@ Test(parser, what_others_run_is_unsupported_and_no_syntax_error) {
         "EXPLAIN ANALYZE SELECT 1",
         "SELECT * FROM t FOR UPDATE",
         "SELECT * FROM t EMIT CHANGES",
-        "INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING",
+        "INSERT INTO t VALUES (1) ON CONFLICT (a) WHERE a > 0 DO NOTHING",
         "UPDATE t SET a = 1 FROM u",
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
