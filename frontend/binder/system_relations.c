@@ -67,24 +67,30 @@ Error *bind_late_rows(Binder *binder, const Ast *call, Input *out) {
     return scope_rename(binder, &out->scope, "late_rows", (AstNameVec){0});
 }
 
-/* Whether `id` is that of a source that has not been dropped. */
-static Error *build_source_exists(Binder *binder, Expr *id, Expr **out) {
+/* The present name of the source with this id, or NULL if it has been dropped. */
+static Error *build_source_name(Binder *binder, Expr *id, Expr **out) {
     const Pb__Catalog *catalog = catalog_contents(binder->context->catalog);
-    ExprVec arguments = EXPRS(binder, id);
+    ExprVec cases = {0};
     for (size_t i = 0; i < catalog->n_relations; i++) {
-        if (catalog->relations[i]->kind != PB__RELATION__KIND__SOURCE) continue;
-        arena_push(binder->arena, &arguments,
-                   expr_constant(binder->arena, &type_integer, &catalog->relations[i]->id));
+        const Pb__Relation *source = catalog->relations[i];
+        if (source->kind != PB__RELATION__KIND__SOURCE) continue;
+        Expr *own_id = expr_constant(binder->arena, &type_integer, &source->id), *test;
+        TRY(build_call(binder, 0, "=", EXPRS(binder, id, own_id), &test));
+        arena_push(binder->arena, &cases, test);
+        arena_push(binder->arena, &cases, text_constant(binder, source->name));
     }
-    if (arguments.count > 1) return build_call(binder, 0, "in", arguments, out);
-    *out = expr_constant(binder->arena, &type_boolean, &(bool){false});
+    *out = expr_constant(binder->arena, &type_varchar, NULL);
+    arena_push(binder->arena, &cases, *out);
+    if (cases.count > 1) *out = expr_lazy(binder->arena, EXPR_CASE, &type_varchar, cases);
     return NULL;
 }
 
 static Error *bind_rejected_rows(Binder *binder, Input *out) {
     *out = input_of_rel(binder, rel_scan_system_log(binder->plan, RELATION_REJECTED_ROWS));
-    Expr *exists;
-    TRY(build_source_exists(binder, out->scope.columns.items[REJECTED_SOURCE_ID].value, &exists));
+    ScopeColumn *columns = out->scope.columns.items;
+    Expr **name = &columns[REJECTED_SOURCE].value, *exists;
+    TRY(build_source_name(binder, columns[REJECTED_SOURCE_ID].value, name));
+    TRY(build_call(binder, 0, "is_not_null", EXPRS(binder, *name), &exists));
     out->rel = rel_filter(binder->plan, out->rel, exists);
     TRY(remove_repeats(binder, out, (ExprVec){0}, (bool[REJECTED_WIDTH]){[REJECTED_AT] = true}));
     vec_remove(&out->scope.columns, REJECTED_SOURCE_ID);

@@ -20,16 +20,17 @@ void staged_write_fini(StagedWrite *write) {
                          ENVELOPE(abort_write, ABORT_WRITE, &request));
     channel_close(&write->channel);
     vec_fini(&write->tables);
+    vec_fini(&write->plainly_written);
     vec_fini(&write->watermarks);
     keys_fini(&write->scratch);
     directory_unref(write->directory);
     *write = (StagedWrite){0};
 }
 
-static void note_table(StagedWrite *write, RelationId table) {
-    VEC_EACH (known, &write->tables)
+static void note_table(IndexVec *tables, RelationId table) {
+    VEC_EACH (known, tables)
         if (*known == table) return;
-    vec_push(&write->tables, table);
+    vec_push(tables, table);
 }
 
 static void note_watermark(StagedWrite *write, TableId table, int64_t value) {
@@ -105,7 +106,9 @@ Error *staged_write_add(StagedWrite *write, const Pb__Relation *table, RowChange
     if (!rows->rows) return NULL;
     TRY(await_answers(write, STAGED_CHUNKS_IN_FLIGHT_MAX - 1));
     if (table->watermark && change != ROWS_DELETED) TRY(raise_watermark(write, table, rows));
-    note_table(write, table->id);
+    note_table(&write->tables, table->id);
+    if (change != ROWS_ADDED && change != ROWS_REPLACED)
+        note_table(&write->plainly_written, table->id);
 
     Pb__StageRequest request = PB__STAGE_REQUEST__INIT;
     request.write = &write->channel.id;

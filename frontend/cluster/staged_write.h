@@ -7,7 +7,8 @@
 
 typedef enum RowChange {
     ROWS_INSERTED, // whatever their keys held
-    ROWS_ADDED,    // under keys that were found unused
+    ROWS_ADDED,    // by an upsert, under keys that it found unused
+    ROWS_REPLACED, // by an upsert, under the others
     ROWS_UPDATED,
     ROWS_DELETED,
 } RowChange;
@@ -18,7 +19,8 @@ typedef struct StagedWrite {
     Directory *directory;
     bool is_unconfirmed; // the directory is a cached one, which meta must check; the caller sets it
     Channel channel;
-    IndexVec tables; // those that rows have been staged for
+    IndexVec tables;          // those that rows have been staged for
+    IndexVec plainly_written; // those of them that anything but an upsert has written
     VEC(Pb__SharedWatermark) watermarks;
     bool holds_rows[VNODE_COUNT]; // by worker
     size_t unanswered;

@@ -3,6 +3,7 @@
 
 void block_release(Block *block) {
     staged_write_fini(&block->write);
+    upserted_rows_fini(&block->upserted);
     if (block->snapshot) snapshot_unref(TAKE(block->snapshot));
 }
 
@@ -20,11 +21,12 @@ Error *block_check_readable(const Block *block, RelationId relation) {
         *is_seen = true;
         VEC_EACH (written, &block->write.tables)
             if (*written == id)
-                return error_hint(error_new(SQLSTATE_FEATURE_NOT_SUPPORTED,
-                                            "reading \"%s\" after writing to \"%s\" in the same "
-                                            "transaction is not supported",
-                                            catalog_find_id(catalog, relation)->name, input->name),
-                                  "COMMIT first. UPDATE and DELETE read their table too.");
+                return error_hint(
+                    error_new(SQLSTATE_FEATURE_NOT_SUPPORTED,
+                              "reading \"%s\" after writing to \"%s\" in the same "
+                              "transaction is not supported",
+                              catalog_find_id(catalog, relation)->name, input->name),
+                    "COMMIT first. UPDATE, DELETE and ON CONFLICT read their table too.");
         for (size_t i = 0; i < input->n_dependencies; i++)
             vec_push(&pending, input->dependencies[i]);
     }

@@ -12,6 +12,8 @@ Error *execute_copy_to(Execution *execution) {
     TRY(bind_copy_to(&context, execution->statement->copy, &query));
     ResultShape shape =
         result_shape_copy(&result->arena, (ResultShape){true, query.schema, query.names});
+    if (!shape.schema.width)
+        return error_new(SQLSTATE_FEATURE_NOT_SUPPORTED, "COPY without columns is not supported");
     CopyOut *copy = result->copy = ARENA_NEW(&result->arena, CopyOut, .width = shape.schema.width);
     TRY(bind_copy_format(&result->arena, execution->statement, shape.names, copy->width,
                          &copy->format));

@@ -6,6 +6,7 @@
 #include "frontend/cluster/staged_write.h"
 #include "frontend/parser/ast.h"
 #include "frontend/session/result.h"
+#include "frontend/session/upsert.h"
 #include "frontend/session/variables.h"
 
 typedef enum Severity { SEVERITY_NOTICE, SEVERITY_WARNING } Severity;
@@ -29,6 +30,7 @@ typedef enum BlockState { BLOCK_NONE, BLOCK_OPEN, BLOCK_FAILED } BlockState;
 typedef struct Block {
     BlockState state;
     Snapshot *snapshot; // taken by the first statement that needs one
+    UpsertedRows upserted;
     StagedWrite write;
     Variables after_commit, after_rollback;
 } Block;

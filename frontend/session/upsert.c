@@ -6,6 +6,7 @@
 typedef struct Slot {
     const Chunk *existing; // NULL if the table has no such row
     RowIndex row;
+    bool is_stored;  // the snapshot has a row, which need not be `existing`
     bool is_written; // by this statement
 } Slot;
 
@@ -50,7 +51,43 @@ void upsert_propose(Upsert *upsert, Chunk *rows) {
 void upsert_note_existing(Upsert *upsert, Chunk *rows) {
     vec_push(&upsert->existing, chunk_ref(rows));
     encode_keys(upsert, rows);
-    for (size_t row = 0; row < rows->rows; row++) *slot_of(upsert, row, NULL) = (Slot){rows, row};
+    for (size_t row = 0; row < rows->rows; row++)
+        *slot_of(upsert, row, NULL) = (Slot){rows, row, .is_stored = true};
+}
+
+void upserted_rows_fini(UpsertedRows *written) {
+    map_fini(&written->slots);
+    chunks_fini(&written->chunks);
+    *written = (UpsertedRows){0};
+}
+
+static Str table_and_key(const Upsert *upsert, Str key, Buf *room) {
+    room->length = 0;
+    buf_append_str(room, KEY_OF(upsert->bound->table->id));
+    buf_append_str(room, key);
+    return buf_str(room);
+}
+
+void upsert_recall(Upsert *upsert, const UpsertedRows *written) {
+    if (!written->chunks.count) return;
+    AUTO(buf_fini) Buf room = {0};
+    MAP_EACH (Slot, slot, &upsert->slots) {
+        const Slot *own =
+            map_get(&written->slots, table_and_key(upsert, map_key(&upsert->slots, slot), &room));
+        if (own) *slot = (Slot){own->existing, own->row, slot->is_stored};
+    }
+}
+
+void upsert_remember(Upsert *upsert, Chunk *rows, UpsertedRows *written) {
+    if (!written->chunks.count) written->slots = MAP_OF(Slot);
+    vec_push(&written->chunks, chunk_ref(rows));
+    encode_keys(upsert, rows);
+    AUTO(buf_fini) Buf room = {0};
+    for (size_t row = 0; row < rows->rows; row++) {
+        Slot *slot =
+            map_put(&written->slots, table_and_key(upsert, upsert->scratch.items[row], &room));
+        *slot = (Slot){rows, row};
+    }
 }
 
 static Chunk *room_like(const Chunk *model, size_t copies) {
@@ -104,19 +141,20 @@ Error *upsert_resolve(Upsert *upsert, const Chunk *proposed, Resolution *out) {
 
     AUTO(chunk_unref) Chunk *rows = room_like(proposed, 1);
     out->added_count = out->updated_count = 0;
-    for (size_t row = 0; row < proposed->rows; row++) {
+    for (size_t row = 0, next_update = 0; row < proposed->rows; row++) {
         Slot *slot = slot_of(upsert, row, NULL);
         if (slot->is_written && does_update) return affected_twice();
-        if (updated && updates[row]) {
-            copy_row(rows, 0, updated, out->updated_count);
-            out->updated[out->updated_count++] = rows->rows++;
-        } else if (!slot->existing && !slot->is_written) {
+        if (updated && updates[row])
+            copy_row(rows, 0, updated, next_update++);
+        else if (!slot->existing && !slot->is_written)
             copy_row(rows, 0, proposed, row);
-            out->added[out->added_count++] = rows->rows++;
-        } else {
+        else
             continue;
-        }
         slot->is_written = true;
+        if (slot->is_stored)
+            out->updated[out->updated_count++] = rows->rows++;
+        else
+            out->added[out->added_count++] = rows->rows++;
     }
     out->rows = TAKE(rows);
     return NULL;

@@ -1,7 +1,6 @@
 /* INSERT, UPDATE, DELETE and TRUNCATE. */
 #include "common/clock.h"
 #include "frontend/session/execution.h"
-#include "frontend/session/upsert.h"
 
 /* One statement's rows on their way into a staged write. */
 typedef struct Staging {
@@ -67,14 +66,14 @@ static Error *complete_rows(const Staging *staging, Chunk **rows) {
     return staging->change == ROWS_DELETED ? NULL : check_not_null(staging->bound->table, *rows);
 }
 
-static Error *hold_for_upsert(Staging *staging, const Chunk *rows) {
+static Error *hold_for_upsert(size_t *bytes, const Chunk *rows) {
     enum { SLOT_BYTES = 64 };
-    staging->upsert_bytes += value_bytes(rows) + rows->rows * SLOT_BYTES;
-    if (staging->upsert_bytes <= UPSERT_BYTES_MAX) return NULL;
+    *bytes += value_bytes(rows) + rows->rows * SLOT_BYTES + rows->width * sizeof(Column);
+    if (*bytes <= UPSERT_BYTES_MAX) return NULL;
     return error_hint(error_new(SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
                                 "the rows of ON CONFLICT are over the limit of %d MB",
                                 UPSERT_BYTES_MAX >> 20),
-                      "Insert them in several statements.");
+                      "Insert them in several statements, and commit between them.");
 }
 
 static Error *stage_rows(Session *session, Staging *staging, Chunk *given) {
@@ -83,7 +82,7 @@ static Error *stage_rows(Session *session, Staging *staging, Chunk *given) {
     TRY(complete_rows(staging, &rows));
     if (staging->upsert) {
         if (rows->rows) upsert_propose(staging->upsert, rows);
-        return hold_for_upsert(staging, rows);
+        return hold_for_upsert(&staging->upsert_bytes, rows);
     }
     TRY(return_rows(staging, rows));
     staging->rows += rows->rows;
@@ -96,14 +95,19 @@ static Error *find_existing(Execution *execution, Staging *staging, Snapshot *sn
     BindContext context = execution_bind_context(execution, &arena, snapshot);
     AUTO(bound_query_fini) BoundQuery query = {0};
     TRY(bind_key_lookup(&context, staging->bound->table, staging->upsert->keys, &query));
+    // The block may read a table that it has written if it remembers all those rows.
+    bool is_remembered = true;
+    VEC_EACH (table, &staging->write->plainly_written)
+        is_remembered &= *table != staging->bound->table->id;
+    const Reads *reads = is_remembered ? &(Reads){0} : &query.reads;
     AUTO(result_fini) Result found = {0};
-    TRY(start_query(execution->session, snapshot, query.plan, query.rel, &query.reads, &found));
+    TRY(start_query(execution->session, snapshot, query.plan, query.rel, reads, &found));
     staging->read_epoch = snapshot->epoch;
     for (;;) {
         AUTO(chunk_unref) Chunk *rows = NULL;
         TRY(result_next(&found, &rows));
         if (!rows) return NULL;
-        TRY(hold_for_upsert(staging, rows));
+        TRY(hold_for_upsert(&staging->upsert_bytes, rows));
         upsert_note_existing(staging->upsert, rows);
     }
 }
@@ -120,6 +124,8 @@ static Error *stage_part(Staging *staging, RowChange change, Chunk *rows, const 
 static Error *stage_upsert(Execution *execution, Staging *staging, Snapshot *snapshot) {
     if (!staging->upsert->proposed.count) return NULL;
     TRY(find_existing(execution, staging, snapshot));
+    Block *block = &execution->session->block;
+    upsert_recall(staging->upsert, &block->upserted);
     VEC_EACH (proposed, &staging->upsert->proposed) {
         TRY(task_share(execution->session->task));
         Resolution outcome;
@@ -128,8 +134,12 @@ static Error *stage_upsert(Execution *execution, Staging *staging, Snapshot *sna
         if (!rows->rows) continue;
         TRY(complete_rows(staging, &rows));
         TRY(return_rows(staging, rows));
+        if (block->state != BLOCK_NONE) {
+            TRY(hold_for_upsert(&block->upserted.bytes, rows));
+            upsert_remember(staging->upsert, rows, &block->upserted);
+        }
         TRY(stage_part(staging, ROWS_ADDED, rows, outcome.added, outcome.added_count));
-        TRY(stage_part(staging, ROWS_UPDATED, rows, outcome.updated, outcome.updated_count));
+        TRY(stage_part(staging, ROWS_REPLACED, rows, outcome.updated, outcome.updated_count));
     }
     return staged_write_settle(staging->write);
 }

@@ -33,6 +33,16 @@ Test(transaction, a_block_reads_one_snapshot_and_cannot_overwrite_a_later_change
     require_sql(one, "SELECT n FROM t ORDER BY id", "5; 7");
 }
 
+Test(transaction, an_upsert_fails_if_its_key_has_come_or_gone_since_the_snapshot) {
+    require_sql(one, "BEGIN; SELECT sum(n) FROM t", "0");
+    require_sql(other, "INSERT INTO t VALUES (3, 5)", "INSERT 0 1");
+    require_sql(one, "INSERT INTO t VALUES (3, 1) ON CONFLICT DO NOTHING", "ERROR 40001");
+    require_sql(one, "ROLLBACK; BEGIN; SELECT sum(n) FROM t", "5");
+    require_sql(other, "DELETE FROM t WHERE id = 3", "DELETE 1");
+    require_sql(one, "INSERT INTO t VALUES (3, 1) ON CONFLICT (id) DO UPDATE SET n = t.n + 1",
+                "ERROR 40001");
+}
+
 Test(transaction, writes_appear_together_at_commit) {
     require_sql(one, "BEGIN; DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3, 0)",
                 "INSERT 0 1");
