@@ -2,6 +2,7 @@
 
 #include "common/bytes.h"
 #include "common/hash.h"
+#include "common/types/array.h"
 
 enum { MARK_NULL_FIRST = 0, MARK_VALUE = 1, MARK_NULL_LAST = 2 };
 /* In a string, bytes up to ESCAPE become ESCAPE and the byte plus one. */
@@ -105,8 +106,7 @@ static void put_descending(char **ends, const Column *column, size_t count, char
         for (char *at = starts[i] + 1; at < ends[i]; at++) *at = (char)~*at;
 }
 
-void keys_encode_ordered(Keys *keys, const Chunk *chunk, ColumnList columns,
-                         const SortOrder *orders) {
+static void encode(Keys *keys, const Chunk *chunk, ColumnList columns, const SortOrder *orders) {
     size_t count = keys->count = chunk->rows;
     if (count > keys->capacity) {
         keys->capacity = MAX(count, MIN(keys->capacity * 2, CHUNK_ROWS_MAX));
@@ -129,6 +129,33 @@ void keys_encode_ordered(Keys *keys, const Chunk *chunk, ColumnList columns,
         (order.descending ? put_descending : put_column)(ends, chunk->columns[columns.items[c]],
                                                          count, null_mark, may_escape);
     }
+}
+
+static Column *without_spellings(Column *column, size_t rows) {
+    if (!column->type->has_spellings) return column_ref(column);
+    Column *canonical = column_new(column->type, rows);
+    AUTO(buf_fini) Buf bytes = {0};
+    for (size_t row = 0; row < rows; row++) {
+        const Str *array = column_get(column, row);
+        bytes.length = 0;
+        if (array) array_put_canonical(&bytes, column->type->element, *array);
+        column_set(canonical, row, array ? &(Str){bytes.data, bytes.length} : NULL);
+    }
+    return canonical;
+}
+
+void keys_encode_ordered(Keys *keys, const Chunk *chunk, ColumnList columns,
+                         const SortOrder *orders) {
+    bool has_spellings = false;
+    for (size_t c = 0; c < columns.count; c++)
+        has_spellings |= chunk->columns[columns.items[c]]->type->has_spellings;
+    AUTO(chunk_unref)
+    Chunk *canonical = has_spellings ? chunk_new(chunk->width, chunk->rows) : NULL;
+    for (size_t c = 0; canonical && c < columns.count; c++) {
+        Column **column = &canonical->columns[columns.items[c]];
+        if (!*column) *column = without_spellings(chunk->columns[columns.items[c]], chunk->rows);
+    }
+    encode(keys, canonical ?: chunk, columns, orders);
 }
 
 __attribute__((flatten)) static void hash_all(Keys *keys) {

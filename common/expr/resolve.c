@@ -1,6 +1,7 @@
 #include "common/expr/resolve.h"
 
 #include "common/functions/registry.h"
+#include "common/types/array.h"
 
 #include <ctype.h>
 
@@ -70,6 +71,7 @@ enum {
 typedef struct Fit {
     int scores[FIT_CRITERIA];
     const Type *any;
+    bool wants_array, has_array; // for any[]
 } Fit;
 
 typedef struct Request {
@@ -89,7 +91,13 @@ static bool is_preferred(const Type *type) {
 
 static bool fit_argument(const Request *request, const Type *given, const Type *wanted, Fit *fit) {
     if (wanted == &type_any) return unify(&fit->any, given);
-    if (wanted == &type_each) return true;
+    if (wanted == &type_any_array) {
+        fit->wants_array = true;
+        fit->has_array |= given != NULL;
+        return !given || (given->element && unify(&fit->any, given->element));
+    }
+    // Beside an array, || never joins texts.
+    if (wanted == &type_each) return !given || !given->element || !is_operator(request->name);
     if (!given) {
         // Next to an operator, a literal is first taken to be like the other operand.
         fit->scores[FIT_MIRRORS] += is_operator(request->name) && wanted == request->known;
@@ -111,6 +119,9 @@ static bool fit_signature(const Request *request, const Signature *signature, Fi
         if (!fit_argument(request, request->arguments.items[i]->type,
                           signature_parameter(signature, i), fit))
             return false;
+    if (fit->wants_array && fit->any && fit->any->element) return false;
+    // It takes more than a literal to make an operator one of arrays.
+    if (fit->wants_array && !fit->has_array && is_operator(request->name)) return false;
     if (!fit->scores[FIT_EXACT]) fit->scores[FIT_MIRRORS] = 0;
     // That jsonb - varchar takes one text is no reason to read '5' - '3' as it.
     if (!request->known && is_operator(request->name) && fit->scores[FIT_TEXT] < (int)count)
@@ -144,6 +155,7 @@ static Error *no_match(const Request *request, bool is_ambiguous) {
 }
 
 static const Type *concrete(const Type *parameter, const Type *given, const Fit *fit) {
+    if (parameter == &type_any_array) return array_type_of(concrete(&type_any, NULL, fit));
     const Type *type = parameter == &type_any    ? fit->any
                        : parameter == &type_each ? given
                                                  : parameter;
@@ -171,7 +183,8 @@ static Error *choose(Arena *arena, const char *name, const Signature *signatures
     if (!chosen || (is_tied && !request.known)) return no_match(&request, chosen);
 
     // As for =, a real and another kind of number meet as doubles.
-    if (best.any == &type_real && chosen->result == &type_boolean && !chosen->is_variadic)
+    if (best.any == &type_real && !best.wants_array && chosen->result == &type_boolean &&
+        !chosen->is_variadic)
         VEC_EACH (argument, &arguments)
             if ((*argument)->type && (*argument)->type != &type_real) best.any = &type_double;
 

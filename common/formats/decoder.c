@@ -13,7 +13,7 @@ bool decoder_blob_pads(const Blob *blob, Str text) {
            text.length && (text.data[text.length - 1] == '\n' || text.data[text.length] == '\n');
 }
 
-static Field field_of(const char *name, const Type *type) {
+Field field_of(const char *name, const Type *type) {
     Field field = {.name = name, .type = type};
     field.digits_max = type == &type_bigint     ? 18
                        : type == &type_integer  ? 9

@@ -22,6 +22,8 @@ typedef struct Field {
     const char *name;
 } Field;
 
+Field field_of(const char *name, const Type *type);
+
 typedef struct DecoderKind {
     size_t size; // of the format's struct, which starts with a Decoder
     bool cuts_anywhere;

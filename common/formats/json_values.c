@@ -1,5 +1,7 @@
 #include "common/formats/json_values.h"
 
+#include "common/types/array.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -64,6 +66,32 @@ static void set_string(Decoder *decoder, Field *field, JsonString string) {
         field_set_text(decoder, field, decoder->row, text);
 }
 
+/* Each element is read as a field of its type would be. The array's syntax has been checked. */
+static void set_array(Decoder *decoder, Field *field, const char *at) {
+    AUTO(column_unref) Column *column = column_new(field->type->element, 1);
+    AUTO(buf_fini) Buf array = {0};
+    Field element = field_of(field->name, column->type);
+    element.column = column;
+    size_t row = decoder->row;
+    decoder->row = 0;
+    JsonFault unused;
+    for (at = json_skip_blanks(at + 1); *at != ']' && !element.misfit;) {
+        field_unset(decoder, &element);
+        at = json_skip_blanks(json_decode_value(decoder, &element, at, &unused));
+        if (*at == ',') at = json_skip_blanks(at + 1);
+        if (!element.misfit) array_put(&array, column->type, column_get(column, 0));
+    }
+    decoder->row = row;
+    array_put_end(&array);
+    Str value = buf_str(&array);
+    field->misfit = element.misfit;
+    if (field->misfit) return;
+    if (value.length > VALUE_BYTES_MAX)
+        field_refuse(decoder, field, STR("the array"), "is too long");
+    else if (field->column)
+        column_set(field->column, row, &value);
+}
+
 const char *json_decode_value(Decoder *decoder, Field *field, const char *at, JsonFault *fault) {
     JsonString string;
     const char *end =
@@ -75,6 +103,10 @@ const char *json_decode_value(Decoder *decoder, Field *field, const char *at, Js
         set_string(decoder, field, string);
     else if (*at == 'n')
         field_set_null(decoder, field);
+    else if (*at == '[' && field->type->element)
+        set_array(decoder, field, at);
+    else if (*at == '{' && field->type->element)
+        field_refuse(decoder, field, value, "is an object, not an array");
     else if (is_number && field->kind == FIELD_INTEGER)
         set_integer(decoder, field, value);
     else if (is_number && is_timestamp(field))

@@ -60,4 +60,4 @@ struct Accumulator {
 
 /* Each ends with a row of zeros. */
 extern const AggregateFunction count_aggregates[], integer_sum_aggregates[],
-    fraction_sum_aggregates[], extreme_aggregates[];
+    fraction_sum_aggregates[], extreme_aggregates[], array_aggregates[];

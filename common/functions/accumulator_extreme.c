@@ -1,5 +1,6 @@
 /* min and max. Each keeps one value; under retraction the operator keeps the others. */
 #include "common/functions/accumulator.h"
+#include "common/types/array.h"
 
 static bool wants_least(const Accumulator *self) {
     return self->rebuild == REBUILD_FROM_LEAST;
@@ -131,5 +132,21 @@ const AggregateFunction extreme_aggregates[] = {
     MIN_AND_MAX("timestamp", type_timestamp, INTEGER),
     MIN_AND_MAX("timestamptz", type_timestamptz, INTEGER),
     MIN_AND_MAX("interval", type_interval, FIXED),
+    MIN_AND_MAX("boolean[]", array_types[PB__TYPE_ID__BOOLEAN], BYTES),
+    MIN_AND_MAX("smallint[]", array_types[PB__TYPE_ID__SMALLINT], BYTES),
+    MIN_AND_MAX("integer[]", array_types[PB__TYPE_ID__INTEGER], BYTES),
+    MIN_AND_MAX("bigint[]", array_types[PB__TYPE_ID__BIGINT], BYTES),
+    MIN_AND_MAX("real[]", array_types[PB__TYPE_ID__REAL], BYTES),
+    MIN_AND_MAX("double[]", array_types[PB__TYPE_ID__DOUBLE], BYTES),
+    MIN_AND_MAX("numeric[]", array_types[PB__TYPE_ID__NUMERIC], BYTES),
+    MIN_AND_MAX("varchar[]", array_types[PB__TYPE_ID__VARCHAR], BYTES),
+    MIN_AND_MAX("bytea[]", array_types[PB__TYPE_ID__BYTEA], BYTES),
+    MIN_AND_MAX("date[]", array_types[PB__TYPE_ID__DATE], BYTES),
+    MIN_AND_MAX("time[]", array_types[PB__TYPE_ID__TIME], BYTES),
+    MIN_AND_MAX("timestamp[]", array_types[PB__TYPE_ID__TIMESTAMP], BYTES),
+    MIN_AND_MAX("timestamptz[]", array_types[PB__TYPE_ID__TIMESTAMPTZ], BYTES),
+    MIN_AND_MAX("interval[]", array_types[PB__TYPE_ID__INTERVAL], BYTES),
+    MIN_AND_MAX("uuid[]", array_types[PB__TYPE_ID__UUID], BYTES),
+    MIN_AND_MAX("jsonb[]", array_types[PB__TYPE_ID__JSONB], BYTES),
     {0},
 };

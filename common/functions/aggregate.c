@@ -4,10 +4,8 @@
 #include "common/functions/accumulator.h"
 
 static const AggregateFunction *const tables[] = {
-    count_aggregates,
-    integer_sum_aggregates,
-    fraction_sum_aggregates,
-    extreme_aggregates,
+    count_aggregates,   integer_sum_aggregates, fraction_sum_aggregates,
+    extreme_aggregates, array_aggregates,
 };
 
 typedef VEC(const AggregateFunction *) Overloads;

@@ -1,5 +1,6 @@
 #include "common/functions/cast.h"
 
+#include "common/functions/array_kernel.h"
 #include "common/functions/text.h"
 #include "common/types/interval.h"
 #include "common/types/jsonb.h"
@@ -137,7 +138,7 @@ DELEGATE1(instant_to_time, int64_t, int64_t, time_of_day(time_zone_to_local(ZONE
 FORMULA1(time_to_interval, int64_t, Interval, (Interval){.micros = a})
 FORMULA1(interval_to_time, Interval, int64_t, floor_modulo(a.micros, MICROS_PER_DAY))
 
-enum { TYPE_COUNT = 32 };
+enum { TYPE_COUNT = PB__TYPE_ID__BOOLEAN_ARRAY - PB__TYPE_ID__BOOLEAN + ARRAY_TYPE_COUNT };
 
 typedef struct Cast {
     Function function;
@@ -178,6 +179,15 @@ static void define_number_casts(void) {
         define(&type_jsonb, numbers[to].type, from_jsonb_kernel, CAST_EXPLICIT, 0);
 }
 
+/* An array converts wherever its elements do. */
+static void define_array_casts(void) {
+    for (size_t from = 0; from < ARRAY_TYPE_COUNT; from++)
+        for (size_t to = 0; to < ARRAY_TYPE_COUNT; to++)
+            if (casts[from][to])
+                define(&array_types[from], &array_types[to], array_cast_kernel,
+                       casts[from][to]->context, 0);
+}
+
 static void define_all(void) {
     define_number_casts();
     for (int id = 1; id < TYPE_COUNT; id++) {
@@ -199,6 +209,7 @@ static void define_all(void) {
     define(&type_timestamptz, &type_time, instant_to_time_kernel, CAST_ASSIGNMENT, 0);
     define(&type_time, &type_interval, time_to_interval_kernel, CAST_IMPLICIT, RISES);
     define(&type_interval, &type_time, interval_to_time_kernel, CAST_ASSIGNMENT, 0);
+    define_array_casts();
 }
 
 static void prepare(void) {

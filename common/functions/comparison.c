@@ -27,6 +27,15 @@ COMPARISONS(interval, Interval, interval_span(a) == interval_span(b),
 COMPARISONS(uuid, Uuid, memcmp(&a, &b, sizeof a) == 0, memcmp(&a, &b, sizeof a) < 0)
 COMPARISONS(str, Str, str_equal(a, b), str_compare(a, b) < 0)
 
+#define ARRAY_COMPARISON(name, sign)                                                               \
+    FORMULA2(array_##name, Str, Str, bool, call->arguments[0]->type->compare(&a, &b) sign 0)
+ARRAY_COMPARISON(eq, ==)
+ARRAY_COMPARISON(ne, !=)
+ARRAY_COMPARISON(lt, <)
+ARRAY_COMPARISON(le, <=)
+ARRAY_COMPARISON(gt, >)
+ARRAY_COMPARISON(ge, >=)
+
 #define ROW(operator, type, kernel, text)                                                          \
     { operator, "(" type ", " type ") -> boolean", kernel, .doc = text }
 #define ROWS(type, name)                                                                           \
@@ -38,21 +47,10 @@ COMPARISONS(str, Str, str_equal(a, b), str_compare(a, b) < 0)
         ROW(">=", type, name##_ge_kernel, "Greater or equal.")
 
 const Function comparison_functions[] = {
-    ROWS("boolean", boolean),
-    ROWS("smallint", i16),
-    ROWS("integer", i32),
-    ROWS("bigint", i64),
-    ROWS("numeric", numeric),
-    ROWS("real", f32),
-    ROWS("double", f64),
-    ROWS("varchar", str),
-    ROWS("bytea", str),
-    ROWS("date", i32),
-    ROWS("time", i64),
-    ROWS("timestamp", i64),
-    ROWS("timestamptz", i64),
-    ROWS("interval", interval),
-    ROWS("uuid", uuid),
-    ROWS("jsonb", str),
-    {0},
+    ROWS("boolean", boolean), ROWS("smallint", i16),      ROWS("integer", i32),
+    ROWS("bigint", i64),      ROWS("numeric", numeric),   ROWS("real", f32),
+    ROWS("double", f64),      ROWS("varchar", str),       ROWS("bytea", str),
+    ROWS("date", i32),        ROWS("time", i64),          ROWS("timestamp", i64),
+    ROWS("timestamptz", i64), ROWS("interval", interval), ROWS("uuid", uuid),
+    ROWS("jsonb", str),       ROWS("any[]", array),       {0},
 };

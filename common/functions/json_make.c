@@ -1,5 +1,6 @@
 /* Making and changing jsonb. */
 #include "common/functions/text.h"
+#include "common/types/array.h"
 #include "common/types/forms.h"
 #include "common/types/jsonb.h"
 
@@ -13,9 +14,8 @@
     STATEFUL(name##_row, JsonbWriter, jsonb_writer_fini, Str)
 
 /* As a cast gives it, but timestamps as in ISO 8601. */
-static void append_argument(CALL, size_t row, size_t argument, Buf *out) {
-    const Type *type = call->arguments[argument]->type;
-    append_as_text(out, type, call_get(call, argument, row), call->context->zone);
+static void append_value(CALL, const Type *type, const void *value, Buf *out) {
+    append_as_text(out, type, value, call->context->zone);
     if (type != &type_timestamp && type != &type_timestamptz) return;
     char *blank = memchr(out->data, ' ', out->length);
     if (blank) *blank = 'T';
@@ -26,20 +26,34 @@ static bool is_number_type(const Type *type) {
            type == &type_numeric || type == &type_real || type == &type_double;
 }
 
-static Error *put_argument(CALL, size_t row, size_t argument, JsonbWriter *out) {
-    const Type *type = call->arguments[argument]->type;
+static Error *put_value(CALL, const Type *type, const void *value, JsonbWriter *out);
+
+static Error *put_elements(CALL, const Type *type, Str array, JsonbWriter *out) {
+    AUTO(buf_fini) Buf scratch = {0};
+    JsonbOpen open = jsonb_open(out, JSONB_ARRAY);
+    ARRAY_EACH (element, type, array) {
+        Datum value;
+        jsonb_begin_member(out, (Str){0});
+        TRY(put_value(call, type, element_load(type, element, &scratch, &value), out));
+    }
+    return jsonb_close(out, open);
+}
+
+static Error *put_value(CALL, const Type *type, const void *value, JsonbWriter *out) {
     if (out->bytes.length > VALUE_BYTES_MAX) return error_jsonb_too_long();
-    if (!call_get(call, argument, row)) {
+    if (!value) {
         jsonb_put_tag(out, JSONB_NULL);
+    } else if (type->element) {
+        return put_elements(call, type->element, *(const Str *)value, out);
     } else if (type == &type_jsonb) {
-        buf_append_str(&out->bytes, GET(Str, argument));
+        buf_append_str(&out->bytes, *(const Str *)value);
     } else if (type == &type_varchar) {
-        jsonb_put_string(out, GET(Str, argument));
+        jsonb_put_string(out, *(const Str *)value);
     } else if (type == &type_boolean) {
-        jsonb_put_tag(out, GET(bool, argument) ? JSONB_TRUE : JSONB_FALSE);
+        jsonb_put_tag(out, *(const bool *)value ? JSONB_TRUE : JSONB_FALSE);
     } else {
         AUTO(buf_fini) Buf buffer = {0};
-        append_argument(call, row, argument, &buffer);
+        append_value(call, type, value, &buffer);
         Str text = buf_str(&buffer);
         // JSON has no number for NaN and the infinities.
         if (is_number_type(type) && is_digit(peek(text, text.length - 1)))
@@ -47,6 +61,10 @@ static Error *put_argument(CALL, size_t row, size_t argument, JsonbWriter *out) 
         jsonb_put_string(out, text);
     }
     return NULL;
+}
+
+static Error *put_argument(CALL, size_t row, size_t argument, JsonbWriter *out) {
+    return put_value(call, call->arguments[argument]->type, call_get(call, argument, row), out);
 }
 
 static Error *to_jsonb(CALL, size_t row, JsonbWriter *out) {
@@ -70,11 +88,12 @@ static Error *build_object(CALL, size_t row, JsonbWriter *out) {
     JsonbOpen open = jsonb_open(out, JSONB_OBJECT);
     AUTO(buf_fini) Buf key = {0};
     for (size_t i = 0; i < call->argument_count; i += 2) {
-        if (!call_get(call, i, row) || call->arguments[i]->type == &type_jsonb)
+        const Type *type = call->arguments[i]->type;
+        if (!call_get(call, i, row) || type == &type_jsonb || type->element)
             return error_new(SQLSTATE_INVALID_PARAMETER_VALUE,
-                             "argument %zu: a key must not be NULL or jsonb", i + 1);
+                             "argument %zu: a key must not be NULL, jsonb or an array", i + 1);
         key.length = 0;
-        append_argument(call, row, i, &key);
+        append_value(call, type, call_get(call, i, row), &key);
         jsonb_begin_member(out, key.length ? buf_str(&key) : STR(""));
         TRY(put_argument(call, row, i + 1, out));
     }
@@ -142,7 +161,7 @@ WRITER(strip_nulls)
 
 const Function json_make_functions[] = {
     {"to_jsonb", "(each) -> jsonb", to_jsonb_row_kernel, 0,
-     "A number or boolean as such, and any other value as a string."},
+     "A number, boolean or array as such, and any other value as a string."},
     {"jsonb_build_array", "() -> jsonb", build_array_row_kernel, 0, "An array of the arguments."},
     {"jsonb_build_array", "(each...) -> jsonb", build_array_row_kernel, FUNCTION_TAKES_NULL},
     {"jsonb_build_object", "() -> jsonb", build_object_row_kernel, 0,

@@ -1,5 +1,5 @@
 /* Looking into jsonb. */
-#include "common/functions/kernel.h"
+#include "common/functions/array_kernel.h"
 #include "common/types/forms.h"
 #include "common/types/jsonb.h"
 
@@ -56,6 +56,17 @@ static Error *extract_path(CALL, size_t row, Str *out) {
 }
 ROW_KERNEL(extract_path, Str)
 
+static Error *at_path(CALL, size_t row, ArrayRoom *room, Str *out) {
+    Str part = GET(Str, 0);
+    ARRAY_EACH (element, &type_varchar, GET(Str, 1)) {
+        Datum step;
+        bool goes_on = part.data && element_load(&type_varchar, element, &room->scratch, &step);
+        part = goes_on ? follow(part, step.str) : (Str){0};
+    }
+    return give_part(call, row, part, out);
+}
+ARRAY_READER(at_path, Str)
+
 static bool has_key(Str value, Str key) {
     if (jsonb_tag(value) != JSONB_ARRAY)
         return jsonb_find(value, key).data || jsonb_equals_string(value, key);
@@ -64,6 +75,19 @@ static bool has_key(Str value, Str key) {
     return false;
 }
 FORMULA2(exists, Str, Str, bool, has_key(a, b))
+
+/* Whether one of the keys that are not NULL is there, or is missing. */
+static bool some_key(Str value, Str keys, bool is_there) {
+    AUTO(buf_fini) Buf scratch = {0};
+    Datum key;
+    ARRAY_EACH (element, &type_varchar, keys)
+        if (element_load(&type_varchar, element, &scratch, &key) &&
+            has_key(value, key.str) == is_there)
+            return true;
+    return false;
+}
+FORMULA2(exists_any, Str, Str, bool, some_key(a, b, true))
+FORMULA2(exists_all, Str, Str, bool, !some_key(a, b, false))
 
 static bool contains(Str whole, Str part);
 
@@ -137,8 +161,13 @@ const Function json_read_functions[] = {
      "The part that these keys and indexes lead to."},
     {"jsonb_extract_path_text", "(jsonb, varchar...) -> varchar", extract_path_kernel, 0,
      "The same as text."},
+    {"#>", "(jsonb, varchar[]) -> jsonb", at_path_kernel, 0,
+     "The part that an array of keys and indexes leads to."},
+    {"#>>", "(jsonb, varchar[]) -> varchar", at_path_kernel, 0, "The same as text."},
     {"?", "(jsonb, varchar) -> boolean", exists_kernel, 0,
      "Whether the text is a key or an element, at the top level."},
+    {"?|", "(jsonb, varchar[]) -> boolean", exists_any_kernel, 0, "Whether any of the texts is."},
+    {"?&", "(jsonb, varchar[]) -> boolean", exists_all_kernel, 0, "Whether all of them are."},
     {"@>", "(jsonb, jsonb) -> boolean", includes_kernel, 0,
      "Whether the first has all the pairs and elements of the second."},
     {"<@", "(jsonb, jsonb) -> boolean", is_included_kernel, 0, "The reverse."},

@@ -73,7 +73,7 @@ static bool scan_strings(Str value, const Str *items, size_t count) {
 }
 
 ALWAYS_INLINE bool is_among(const Type *type, const void *value, const char *sorted, size_t count) {
-    if (count > SCANNED_ITEMS_MAX || type->representation == REPRESENT_FIXED)
+    if (count > SCANNED_ITEMS_MAX || type->representation == REPRESENT_FIXED || type->has_spellings)
         return bsearch(value, sorted, count, type->width, type->compare);
     if (type->representation == REPRESENT_BYTES)
         return scan_strings(*(const Str *)value, (const Str *)sorted, count);

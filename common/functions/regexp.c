@@ -1,4 +1,5 @@
 /* The operators and functions on regular expressions. */
+#include "common/functions/array_kernel.h"
 #include "common/functions/regex.h"
 #include "common/functions/text.h"
 #include "common/types/forms.h"
@@ -139,6 +140,40 @@ static Error *regexp_substr(CALL, size_t row, Str *out) {
 }
 ROW_KERNEL(regexp_substr, Str)
 
+static Error *regexp_match(CALL, size_t row, ArrayRoom *room) {
+    Options options;
+    RegexSearch search = {0};
+    TRY(find_one(call, row, false, &options, &search));
+    if (!search.found) return give_null(call, row);
+    size_t groups = regex_group_count(search.regex);
+    for (size_t group = groups > 0; group <= groups; group++) {
+        Str part = regex_group(&search, group);
+        array_put(&room->array, &type_varchar, part.data ? &part : NULL);
+        if (room->array.length > VALUE_BYTES_MAX) return error_string_too_long();
+    }
+    return NULL;
+}
+ARRAY_WRITER(regexp_match)
+
+static Error *regexp_split_to_array(CALL, size_t row, ArrayRoom *room) {
+    Options options;
+    RegexSearch search = {0};
+    TRY(find_one(call, row, false, &options, &search));
+    Str rest = search.text;
+    while (search.found) {
+        Str match = regex_group(&search, 0), part = {rest.data, match.data - rest.data};
+        // An empty match splits nothing at either end, or right behind another match.
+        if (match.length || (part.length && part.length < rest.length)) {
+            array_put(&room->array, &type_varchar, &part);
+            rest = str_skip(rest, part.length + match.length);
+        }
+        TRY(regex_next(&search));
+    }
+    array_put(&room->array, &type_varchar, &rest);
+    return NULL;
+}
+ARRAY_WRITER(regexp_split_to_array)
+
 static Error *put_replacement(Str rest, const RegexSearch *search, Buf *out) {
     while (rest.length) {
         char next = peek(rest, 1);
@@ -211,6 +246,12 @@ const Function regexp_functions[] = {
     ROW(regexp_substr, INT INT, "varchar"),
     ROW(regexp_substr, INT INT TEXT, "varchar"),
     ROW(regexp_substr, INT INT TEXT INT, "varchar"),
+    ROW(regexp_match, "", "varchar[]",
+        "`(text, pattern, flags)`: the groups of the first match, or else all of it; or NULL."),
+    ROW(regexp_match, TEXT, "varchar[]"),
+    ROW(regexp_split_to_array, "", "varchar[]",
+        "`(text, pattern, flags)`: the parts between the matches."),
+    ROW(regexp_split_to_array, TEXT, "varchar[]"),
     ROW(regexp_replace, TEXT, "varchar",
         "`(text, pattern, replacement, start, n, flags)`: with the nth match replaced, or all if "
         "n is 0 or there is the flag `g`. `\\1` to `\\9` stand for groups, and `\\&` for the "

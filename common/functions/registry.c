@@ -21,6 +21,9 @@
     ROW(uuid, "UUIDs")                                                                             \
     ROW(like, "Patterns")                                                                          \
     ROW(regexp, "Regular expressions")                                                             \
+    ROW(array_read, "Looking into arrays")                                                         \
+    ROW(array_make, "Making arrays")                                                               \
+    ROW(array_apply, "Over all elements")                                                          \
     ROW(json_read, "Looking into JSON")                                                            \
     ROW(json_make, "Making JSON")                                                                  \
     ROW(time_arithmetic, "Arithmetic on times")                                                    \

@@ -1,6 +1,7 @@
 /* A signature such as "(varchar, integer) -> varchar", parsed.
  *
  * `any` stands for one type wherever it occurs, and `each` for whatever type that argument has.
+ * `any[]` is an array of that one type.
  * With "..." behind it, the last parameter takes one or more arguments. */
 #pragma once
 
@@ -9,7 +10,7 @@
 enum { SIGNATURE_PARAMETERS_MAX = 8 };
 
 /* Placeholders, which are no types of their own. */
-extern const Type type_any, type_each;
+extern const Type type_any, type_any_array, type_each;
 
 typedef struct Signature {
     const Type *parameters[SIGNATURE_PARAMETERS_MAX], *result;

@@ -1,5 +1,7 @@
 #include "common/types/type.h"
 
+#include "common/types/array.h"
+
 static const Type *const types[] = {
     [PB__TYPE_ID__BOOLEAN] = &type_boolean,
     [PB__TYPE_ID__SMALLINT] = &type_smallint,
@@ -38,15 +40,25 @@ static const struct {
 };
 
 enum { OID_NAME = 19, OID_TEXT = 25, OID_BPCHAR = 1042 };
+enum { OID_NAME_ARRAY = 1003, OID_TEXT_ARRAY = 1009, OID_BPCHAR_ARRAY = 1014 };
+enum { ARRAY_ID_OFFSET = PB__TYPE_ID__BOOLEAN_ARRAY - PB__TYPE_ID__BOOLEAN };
+
+static_assert(COUNT_OF(types) == ARRAY_TYPE_COUNT, "each type has an array type");
 
 const Type *type_by_id(Pb__TypeId id) {
-    return (size_t)id < COUNT_OF(types) ? types[id] : NULL;
+    if ((size_t)id < COUNT_OF(types)) return types[id];
+    size_t element = (size_t)id - ARRAY_ID_OFFSET;
+    return element && element < COUNT_OF(types) ? &array_types[element] : NULL;
 }
 
 const Type *type_by_oid(uint32_t oid) {
     if (oid == OID_NAME || oid == OID_TEXT || oid == OID_BPCHAR) return &type_varchar;
-    for (size_t i = 1; i < COUNT_OF(types); i++)
+    if (oid == OID_NAME_ARRAY || oid == OID_TEXT_ARRAY || oid == OID_BPCHAR_ARRAY)
+        return array_type_of(&type_varchar);
+    for (size_t i = 1; i < COUNT_OF(types); i++) {
         if (types[i]->oid == oid) return types[i];
+        if (array_types[i].oid == oid) return &array_types[i];
+    }
     return NULL;
 }
 

@@ -40,7 +40,7 @@ typedef union Datum {
 typedef enum Representation {
     REPRESENT_INTEGER, // signed, of `width` bytes, and ordered as such; boolean too
     REPRESENT_FIXED,   // `width` bytes, ordered by the type's own functions
-    REPRESENT_BYTES,   // a Str, ordered by its bytes
+    REPRESENT_BYTES,   // a Str, ordered by its bytes unless the type `has_spellings`
 } Representation;
 
 /* `value` and `out` point to the type's member of Datum, and never stand for NULL. */
@@ -50,13 +50,15 @@ typedef struct Type {
     uint32_t oid;
     uint8_t width; // 1, 2, 4, 8 or 16
     Representation representation;
+    bool has_spellings;         // an array whose equal values may differ in their bytes
+    const struct Type *element; // of an array, and otherwise NULL
 
     /* The text form. A parsed varchar borrows from `text`, which is checked to be UTF-8. A parsed
-     * bytea or jsonb is valid only until this thread parses the next one, so copy it. */
+     * bytea, jsonb or array is valid only until this thread parses the next one, so copy it. */
     Error *(*parse)(Str text, const TimeZone *zone, void *out);
     void (*format)(const void *value, const TimeZone *zone, Buf *out);
-    /* PostgreSQL's binary form. A received Str borrows from `bytes`, but a jsonb is as if parsed.
-     */
+    /* PostgreSQL's binary form. A received Str borrows from `bytes`, but a jsonb or array is as if
+     * parsed. */
     Error *(*receive)(Str bytes, void *out);
     void (*send)(const void *value, Buf *out);
     /* A total order, in which NaN is greatest. */

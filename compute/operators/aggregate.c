@@ -306,9 +306,10 @@ static bool same_results(const Aggregate *aggregate, const Chunk *a, const Chunk
     for (size_t c = aggregate->layout.key.width; c < a->width; c++) {
         const Type *type = a->columns[c]->type;
         const void *x = column_get(a->columns[c], row), *y = column_get(b->columns[c], row);
-        bool same = !x || !y                                  ? x == y
-                    : type->representation == REPRESENT_BYTES ? type->compare(x, y) == 0
-                                                              : memcmp(x, y, type->width) == 0;
+        bool same = !x || !y ? x == y
+                    : type->representation == REPRESENT_BYTES
+                        ? str_equal(*(const Str *)x, *(const Str *)y)
+                        : memcmp(x, y, type->width) == 0;
         if (!same) return false;
     }
     return true;

@@ -23,6 +23,7 @@
     ROW(TEMPORAL_JOIN, temporal_join)                                                              \
     ROW(TIME_GATE, time_gate)                                                                      \
     ROW(UNION_ALL, union_all)                                                                      \
+    ROW(UNNEST, unnest)                                                                            \
     ROW(VALUES, values)
 
 #define DECLARE(KIND, name) extern const OperatorKind name##_operator;

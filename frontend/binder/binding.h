@@ -64,8 +64,16 @@ typedef struct Clause {
     Grouping *grouping; // collects the calls of aggregates; NULL where there may be none
     bool in_aggregate;
     bool allows_proctime;
-    Rel **series; // takes the one generate_series() of a SELECT without FROM
+    Rel **series; // takes the one generate_series() or unnest() of a select list
+    Rel *from;    // what `*series` is until then: NULL without FROM
 } Clause;
+
+/* For the parts of an expression where a function may not multiply the rows. */
+static inline Clause clause_without_series(const Clause *clause) {
+    Clause inner = *clause;
+    inner.series = NULL;
+    return inner;
+}
 
 /* --- binder.c --- */
 
@@ -173,6 +181,29 @@ MUST_USE Error *bind_number(Binder *binder, const Clause *clause, const Ast *ast
 MUST_USE Error *bind_parameter(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
 /* Notes that `value`, if it is a parameter of unknown type, is used as a `type`. */
 void infer_parameter(Binder *binder, const Expr *value, const Type *type);
+
+/* --- array.c --- */
+
+MUST_USE Error *bind_array(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
+/* An ARRAY[...] under a cast to `type`, which goes to each of its elements. */
+MUST_USE Error *bind_array_as(Binder *binder, const Clause *clause, const Ast *ast,
+                              const Type *type, Expr **out);
+/* Also a slice. */
+MUST_USE Error *bind_subscript(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
+/* ANY and ALL. */
+MUST_USE Error *bind_quantified(Binder *binder, const Clause *clause, const Ast *ast, Expr **out);
+/* The call of array_agg, but for its FILTER. */
+MUST_USE Error *bind_array_agg(Binder *binder, const Clause *clause, const Ast *ast, RelCall *out);
+
+/* --- unnest.c --- */
+
+bool is_unnest(const AstFrom *from);
+/* Goes on top of `left`, which may be NULL, but has only its own columns in scope. */
+MUST_USE Error *bind_unnest(Binder *binder, const AstFrom *from, const Input *left,
+                            bool keeps_empty, Input *out);
+/* Sets `*clause->series`. */
+MUST_USE Error *bind_unnest_in_select(Binder *binder, const Clause *clause, const Ast *call,
+                                      Expr **out);
 
 /* --- call.c --- */
 

@@ -53,7 +53,8 @@ static Error *bind_typeof(Binder *binder, const Clause *clause, const Ast *ast,
 static Error *bind_coalesce(Binder *binder, const Clause *clause, const Ast *ast,
                             UNUSED const SpecialFunction *function, Expr **out) {
     ExprVec values;
-    TRY(bind_exprs(binder, clause, ast->arguments, &values));
+    Clause inner = clause_without_series(clause);
+    TRY(bind_exprs(binder, &inner, ast->arguments, &values));
     TRY(coerce_alike(binder, ast->position, "COALESCE", values));
     *out = values.count == 1
                ? values.items[0]
@@ -75,6 +76,23 @@ static Error *bind_nullif(Binder *binder, const Clause *clause, const Ast *ast,
     return NULL;
 }
 
+static Error *bind_schemas(Binder *binder, const Clause *clause, const Ast *ast,
+                           UNUSED const SpecialFunction *function, Expr **out) {
+    Expr *with_implicit, *is_without, *all;
+    TRY(bind_expr(binder, clause, ast->arguments.items[0], &with_implicit));
+    TRY(coerce(binder, ast->position, &type_boolean, CAST_IMPLICIT, &with_implicit));
+    TRY(build_call(binder, ast->position, "not", EXPRS(binder, with_implicit), &is_without));
+    TRY(coerce(binder, ast->position, &type_integer, CAST_EXPLICIT, &is_without));
+    Expr *first, *one = expr_constant(binder->arena, &type_integer, &(int32_t){1});
+    TRY(build_call(binder, ast->position, "+", EXPRS(binder, is_without, one), &first));
+    TRY(build_call(
+        binder, ast->position, "array",
+        EXPRS(binder, text_constant(binder, "pg_catalog"), text_constant(binder, SCHEMA_NAME)),
+        &all));
+    Expr *last = expr_constant(binder->arena, &type_integer, &(int32_t){INT32_MAX});
+    return build_call(binder, ast->position, "array_slice", EXPRS(binder, all, first, last), out);
+}
+
 static const SpecialFunction special_functions[] = {
     {"coalesce", bind_coalesce, -1},
     {"nullif", bind_nullif, 2},
@@ -92,6 +110,7 @@ static const SpecialFunction special_functions[] = {
     {"current_database", bind_text, .text = DATABASE_NAME},
     {"current_catalog", bind_text, .text = DATABASE_NAME},
     {"current_schema", bind_text, .text = SCHEMA_NAME},
+    {"current_schemas", bind_schemas, 1},
     {"version", bind_text, .text = VERSION_TEXT},
 };
 
@@ -101,7 +120,8 @@ static const char *const unsupported_functions[] = {
     "approx_percentile",
     "arg_max",
     "arg_min",
-    "array_agg",
+    "array_fill",
+    "array_transform",
     "bit_and",
     "bit_or",
     "bit_xor",
@@ -127,16 +147,13 @@ static const char *const unsupported_functions[] = {
     "jsonb_path_query_first",
     "jsonb_set",
     "last_value",
-    "regexp_match",
     "regexp_matches",
-    "regexp_split_to_array",
     "regexp_split_to_table",
     "set_config",
     "stddev",
     "stddev_pop",
     "stddev_samp",
     "string_agg",
-    "unnest",
     "var_pop",
     "var_samp",
     "variance",
@@ -173,11 +190,13 @@ static Error *bind_special(Binder *binder, const Clause *clause, const Ast *ast,
 
 static Error *bind_series_in_select(Binder *binder, const Clause *clause, const Ast *ast,
                                     Expr **out) {
-    if (!clause->series || *clause->series) {
+    bool unnests = names_equal(ast->text, "unnest");
+    if (!clause->series || *clause->series != (unnests ? clause->from : NULL)) {
         return error_hint(
             error_unsupported(ast->position, "a set-returning function in this place"),
             "Call %s in FROM.", ast->text);
     }
+    if (unnests) return bind_unnest_in_select(binder, clause, ast, out);
     Input series;
     TRY(bind_series(binder, ast, &series));
     *clause->series = series.rel;
@@ -201,7 +220,7 @@ static Error *bind_scalar_call(Binder *binder, const Clause *clause, const Ast *
             return bind_special(binder, clause, ast, &special_functions[i], out);
     TRY(bind_system_function(binder, clause, ast, out));
     if (*out) return NULL;
-    if (names_equal(name, "generate_series") || names_equal(name, "range"))
+    if (name_is_among(name, (const char *[]){"generate_series", "range", "unnest", NULL}))
         return bind_series_in_select(binder, clause, ast, out);
     // date(ts) is a cast.
     const Type *type =

@@ -1,4 +1,5 @@
 /* Where values get their types: numbers, parameters, casts and assignments. */
+#include "common/types/array.h"
 #include "common/types/interval.h"
 #include "common/types/numeric.h"
 #include "frontend/binder/binding.h"
@@ -75,10 +76,21 @@ static Error *bind_modifiers(const AstType *ast, DeclaredType *out) {
                       "Write the type without a precision.");
 }
 
+static Error *bind_array_type(const AstType *element, DeclaredType *out) {
+    if (element->kind == AST_TYPE_ARRAY)
+        return error_unsupported(element->position, "an array of more than one dimension");
+    TRY(bind_type(element, out));
+    if (out->precision)
+        return error_hint(error_unsupported(element->position, "a precision in an array type"),
+                          "Write numeric[].");
+    out->type = array_type_of(out->type);
+    return NULL;
+}
+
 Error *bind_type(const AstType *ast, DeclaredType *out) {
-    static const char *const nested[] = {[AST_TYPE_ARRAY] = "an array type",
-                                         [AST_TYPE_STRUCT] = "a struct type",
-                                         [AST_TYPE_MAP] = "a map type"};
+    if (ast->kind == AST_TYPE_ARRAY) return bind_array_type(ast->members.items[0], out);
+    static const char *const nested[] = {
+        [AST_TYPE_STRUCT] = "a struct type", [AST_TYPE_MAP] = "a map type"};
     if (ast->kind != AST_TYPE_NAMED) return error_unsupported(ast->position, nested[ast->kind]);
     if (ast->unit)
         return error_unsupported(ast->position,
@@ -228,6 +240,8 @@ Error *bind_cast(Binder *binder, const Clause *clause, const Ast *ast, Expr **ou
     TRY(bind_type(ast->type, &declared));
     if (is_regclass(operand) && declared.type != &type_varchar)
         TRY(bind_compared(binder, clause, operand, out));
+    else if (operand->kind == AST_ARRAY && declared.type->element)
+        TRY(bind_array_as(binder, clause, operand, declared.type, out));
     else
         TRY(bind_towards(binder, clause, operand, declared.type, out));
     TRY(coerce(binder, (*out)->type ? ast->position : operand->position, declared.type,

@@ -108,7 +108,7 @@ static Error *bind_column(Binder *binder, const Clause *clause, const Ast *ast, 
 static Error *bind_operator(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     static const char *const prefix_functions[][2] = {
         {"@", "abs"}, {"|/", "sqrt"}, {"||/", "cbrt"}};
-    static const char *const unsupported[] = {"#>", "#>>", "#-", "?|", "?&", "@?", "@@", NULL};
+    static const char *const unsupported[] = {"#-", "@?", "@@", NULL};
     const char *name = ast->text;
     if (name_is_among(name, unsupported))
         return error_at(ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
@@ -149,7 +149,8 @@ static Error *bind_when(Binder *binder, const Clause *clause, Expr *operand, con
     return build_call(binder, ast->position, "=", EXPRS(binder, operand, *out), out);
 }
 
-static Error *bind_case(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
+static Error *bind_case(Binder *binder, const Clause *outer, const Ast *ast, Expr **out) {
+    const Clause inner = clause_without_series(outer), *clause = &inner;
     Ast *const *parts = ast->arguments.items;
     size_t count = ast->arguments.count;
     Expr *operand = NULL;
@@ -210,7 +211,7 @@ static Error *bind_collate(Binder *binder, const Clause *clause, const Ast *ast,
                           "The collations are \"C\" and \"POSIX\".");
     }
     TRY(bind_expr(binder, clause, ast->arguments.items[0], out));
-    if (!(*out)->type || (*out)->type == &type_varchar) return NULL;
+    if (!(*out)->type || ((*out)->type->element ?: (*out)->type) == &type_varchar) return NULL;
     return error_at(ast->position, SQLSTATE_DATATYPE_MISMATCH,
                     "collations are not supported by type %s", (*out)->type->name);
 }
@@ -240,14 +241,14 @@ static const struct {
     [AST_COLLATE] = {bind_collate},
     [AST_SUBQUERY] = {.unsupported = "a subquery in an expression"},
     [AST_EXISTS] = {.unsupported = "EXISTS"},
-    [AST_ARRAY_QUERY] = {.unsupported = "an array"},
-    [AST_ANY] = {.unsupported = "a comparison with a subquery or an array"},
-    [AST_ALL] = {.unsupported = "a comparison with a subquery or an array"},
-    [AST_ARRAY] = {.unsupported = "an array"},
+    [AST_ARRAY_QUERY] = {.unsupported = "ARRAY of a subquery"},
+    [AST_ANY] = {bind_quantified},
+    [AST_ALL] = {bind_quantified},
+    [AST_ARRAY] = {bind_array},
     [AST_MAP] = {.unsupported = "a map"},
     [AST_ROW] = {.unsupported = "a row constructor"},
-    [AST_SUBSCRIPT] = {.unsupported = "a subscript"},
-    [AST_SLICE] = {.unsupported = "a slice of an array"},
+    [AST_SUBSCRIPT] = {bind_subscript},
+    [AST_SLICE] = {bind_subscript},
     [AST_FIELD] = {.unsupported = "a field of a struct"},
     [AST_LAMBDA] = {.unsupported = "a lambda"},
     [AST_ROLLUP] = {.unsupported = "ROLLUP"},

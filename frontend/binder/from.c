@@ -128,13 +128,22 @@ static Error *check_temporal(const AstFrom *join, const Input *right) {
                : misplaced_proctime(join->right->position);
 }
 
+/* Whether the right side is an unnest that can go on top of the left, and so read its columns. */
+static bool joins_laterally(const AstFrom *join) {
+    if (!is_unnest(join->right)) return false;
+    bool is_on_true = join->on && join->on->kind == AST_BOOLEAN && join->on->flag;
+    return join->join == AST_JOIN_INNER || (join->join == AST_JOIN_LEFT && is_on_true);
+}
+
 static Error *bind_join(Binder *binder, const AstFrom *join, const Scope *before, Input *out) {
     if (join->asof) return error_unsupported(join->position, "ASOF JOIN");
     if (join->join == AST_JOIN_FULL) return error_unsupported(join->position, "FULL JOIN");
     if (join->left->as_of_proctime) return misplaced_proctime(join->left->position);
     Input left, right;
     TRY(bind_item(binder, join->left, before, &left));
-    TRY(bind_item(binder, join->right, &left.scope, &right));
+    bool is_lateral = joins_laterally(join);
+    TRY(is_lateral ? bind_unnest(binder, join->right, &left, join->join == AST_JOIN_LEFT, &right)
+                   : bind_item(binder, join->right, &left.scope, &right));
     if (join->right->as_of_proctime) TRY(check_temporal(join, &right));
 
     *out = (Input){0};
@@ -143,6 +152,11 @@ static Error *bind_join(Binder *binder, const AstFrom *join, const Scope *before
     TRY(join_scopes(binder, join, &left.scope, &right.scope, &out->scope));
     if (join->on)
         TRY(bind_condition(binder, &(Clause){"JOIN/ON", &out->scope}, join->on, &condition));
+    if (is_lateral) {
+        out->rel = condition ? rel_filter(binder->plan, right.rel, condition) : right.rel;
+        out->rel->position = join->position;
+        return NULL;
+    }
     JoinKind kind = join->join == AST_JOIN_INNER ? JOIN_INNER : JOIN_LEFT;
     // A one-off query processes all its rows in one moment, so there the join is an ordinary one.
     bool is_temporal = join->right->as_of_proctime && binder->is_stored;

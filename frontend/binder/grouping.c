@@ -27,19 +27,27 @@ static Error *check_aggregate(const Clause *clause, const Ast *ast) {
     if (!clause->grouping)
         return error_at(ast->position, SQLSTATE_GROUPING_ERROR,
                         "aggregate functions are not allowed in %s", clause->name);
-    if (ast->call->order.count) return error_unsupported(ast->position, "ORDER BY in an aggregate");
+    if (ast->call->order.count && !names_equal(ast->text, "array_agg"))
+        return error_unsupported(ast->position, "ORDER BY in an aggregate");
     if (ast->call->ignores_nulls) return error_unsupported(ast->position, "IGNORE NULLS");
+    return NULL;
+}
+
+static Error *bind_plain_aggregate(Binder *binder, const Clause *clause, const Ast *ast,
+                                   RelCall *out) {
+    ExprVec arguments;
+    TRY(bind_exprs(binder, clause, ast->arguments, &arguments));
+    TRY(error_locate(build_aggregate_call(binder, ast->text, arguments, out), ast->position));
+    out->distinct = ast->call->distinct;
     return NULL;
 }
 
 Error *bind_aggregate(Binder *binder, const Clause *clause, const Ast *ast, Expr **out) {
     TRY(check_aggregate(clause, ast));
-    ExprVec arguments;
     Clause inner = {"an aggregate", clause->scope, .in_aggregate = true};
-    TRY(bind_exprs(binder, &inner, ast->arguments, &arguments));
     RelCall call;
-    TRY(error_locate(build_aggregate_call(binder, ast->text, arguments, &call), ast->position));
-    call.distinct = ast->call->distinct;
+    TRY((names_equal(ast->text, "array_agg") ? bind_array_agg
+                                             : bind_plain_aggregate)(binder, &inner, ast, &call));
     if (ast->call->filter)
         TRY(bind_condition(binder, &(Clause){"FILTER", clause->scope}, ast->call->filter,
                            &call.filter));

@@ -8,6 +8,10 @@ static const char *own_name(const Ast *ast) {
         return vec_last(ast->path).text;
     case AST_CALL:
         return ast->text;
+    case AST_ARRAY:
+        return "array";
+    case AST_SUBSCRIPT:
+    case AST_SLICE:
     case AST_CAST:
     case AST_COLLATE:
         return own_name(ast->arguments.items[0]);
@@ -23,7 +27,8 @@ static const char *column_name(const AstItem *item) {
     const Ast *ast = item->value;
     const char *name = item->alias.text ? item->alias.text : own_name(ast);
     if (name) return name;
-    if (ast->kind == AST_CAST) return ast->type->name;
+    if (ast->kind == AST_CAST)
+        return (ast->type->kind == AST_TYPE_ARRAY ? ast->type->members.items[0] : ast->type)->name;
     return ast->kind == AST_CASE || ast->kind == AST_SIMPLE_CASE ? "case" : "?column?";
 }
 
@@ -138,10 +143,10 @@ Error *bind_select(Binder *binder, const AstQuery *query, Output *out) {
 
     *out = (Output){0};
     Grouping grouping = {0};
-    Clause list = {"the select list", &input.scope, &grouping,
-                   .series = select->from ? NULL : &input.rel};
+    Clause list = {"the select list", &input.scope, &grouping, .series = &input.rel,
+                   .from = input.rel};
     TRY(bind_items(binder, &list, query, out));
-    bool is_series = !select->from && input.rel;
+    bool is_series = input.rel != list.from;
     if (!input.rel) input.rel = rel_single_row(binder->plan);
     TRY(bind_where(binder, select->where, &input));
     out->rel = input.rel;

@@ -23,6 +23,7 @@ static Error *unknown_table_function(const Ast *call) {
 
 Error *bind_table_function(Binder *binder, const AstFrom *from, Input *out) {
     const Ast *call = from->function;
+    if (is_unnest(from)) return bind_unnest(binder, from, NULL, false, out);
     if (from->with_ordinality) return error_unsupported(from->position, "WITH ORDINALITY");
     if (!is_system_schema(from->name.schema)) TRY(check_user_schema(&from->name));
     TRY(check_plain_call(call));

@@ -125,7 +125,7 @@ typedef enum AstKind {
     AST_ARRAY,       // [elements]
     AST_MAP,         // [key, value, ...]
     AST_ROW,         // [fields]
-    AST_SUBSCRIPT,   // [container, index]
+    AST_SUBSCRIPT,   // [container, index]; flag, also of a slice: the second brackets of a[i][j]
     AST_SLICE,       // [array, low, high], either of which may be NULL
     AST_FIELD,       // text, or NULL for `.*`; [value]
     AST_LAMBDA,      // path: its parameters; [body]

@@ -229,13 +229,15 @@ static Ast *parse_subscript(Parser *parser, int position, Ast *container) {
 }
 
 Ast *parse_operand(Parser *parser) {
-    Ast *operand = parse_primary(parser);
+    Ast *operand = parse_primary(parser), *subscripted = NULL;
     for (;;) {
         int position = here(parser);
         if (match(parser, "::")) {
             operand = cast_to(parser, position, operand, parse_type(parser));
         } else if (match(parser, "[")) {
-            operand = parse_subscript(parser, position, operand);
+            bool is_next_dimension = operand == subscripted;
+            operand = subscripted = parse_subscript(parser, position, operand);
+            operand->flag = is_next_dimension;
         } else if (match(parser, ".")) {
             const char *field = match(parser, "*") ? NULL : parse_label(parser).text;
             operand = ast_add(parser, ast_new(parser, AST_FIELD, position, field), operand);

@@ -114,6 +114,10 @@ static void describe_hop(Explainer *explainer, const Pb__PlanNode *proto) {
     put_expr(explainer, ", offset ", proto->hop->offset);
 }
 
+static void describe_unnest(Explainer *explainer, const Pb__PlanNode *proto) {
+    put_expr(explainer, " ", proto->unnest->array);
+}
+
 static void put_call(Explainer *explainer, const Pb__AggregateCall *call) {
     put(explainer, call->distinct ? "(DISTINCT " : "(");
     if (!call->n_arguments) put(explainer, "*");
@@ -220,6 +224,7 @@ static const Description descriptions[] = {
     [PB__PLAN_NODE__KIND_FILTER] = {"Filter", describe_filter},
     [PB__PLAN_NODE__KIND_PROJECT] = {"Project", describe_project},
     [PB__PLAN_NODE__KIND_HOP] = {"Hop", describe_hop},
+    [PB__PLAN_NODE__KIND_UNNEST] = {"Unnest", describe_unnest},
     [PB__PLAN_NODE__KIND_AGGREGATE] = {"Aggregate", describe_aggregate},
     [PB__PLAN_NODE__KIND_TIME_GATE] = {"TimeGate", describe_time_gate},
     [PB__PLAN_NODE__KIND_SORT] = {"Sort", describe_sort, true},

@@ -151,6 +151,15 @@ Rel *rel_hop(Plan *plan, Rel *input, ColumnId time, Expr *slide, Expr *size, Exp
     return rel;
 }
 
+Rel *rel_unnest(Plan *plan, Rel *input, Expr *array, bool keeps_empty) {
+    Rel *rel = pass_columns(plan, rel_new(plan, REL_UNNEST, input));
+    rel->unnest.array = array;
+    rel->unnest.keeps_empty = keeps_empty;
+    add_column(plan, rel, "unnest", array->type->element);
+    add_column(plan, rel, "ordinality", &type_bigint);
+    return rel;
+}
+
 Rel *rel_aggregate(Plan *plan, Rel *input, ExprVec group, RelCallVec calls) {
     Rel *rel = rel_new(plan, REL_AGGREGATE, input);
     rel->aggregate.group = group;

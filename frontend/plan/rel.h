@@ -46,6 +46,7 @@ typedef enum RelKind {
     REL_FILTER,
     REL_PROJECT,
     REL_HOP,
+    REL_UNNEST,
     REL_AGGREGATE,
     REL_JOIN,
     REL_UNION,
@@ -118,6 +119,10 @@ struct Rel {
             Expr *slide, *size, *offset;
         } hop;
         struct {
+            Expr *array;
+            bool keeps_empty;
+        } unnest;
+        struct {
             ExprVec group;
             RelCallVec calls;
         } aggregate;
@@ -178,6 +183,9 @@ Rel *rel_project(Plan *plan, Rel *input, ExprVec values, const char *const *name
 /* The input's columns, then "window_start" and "window_end", which have the type of `time`: a
  * timestamp or timestamptz. The intervals read no columns, and the caller has checked them. */
 Rel *rel_hop(Plan *plan, Rel *input, ColumnId time, Expr *slide, Expr *size, Expr *offset);
+/* The input's columns, then an element of the array and its position, a bigint from 1. With
+ * `keeps_empty`, a row without elements stays, with NULLs. */
+Rel *rel_unnest(Plan *plan, Rel *input, Expr *array, bool keeps_empty);
 /* A new column for each group expression, and then for each call. With no calls it is DISTINCT. */
 Rel *rel_aggregate(Plan *plan, Rel *input, ExprVec group, RelCallVec calls);
 /* The left's columns and then the right's. `condition` is NULL for a comma or CROSS JOIN.

@@ -9,6 +9,7 @@ static const RelClass *const classes[REL_KIND_COUNT] = {
     [REL_AGGREGATE] = &aggregate_class, [REL_JOIN] = &join_class,
     [REL_UNION] = &union_class,         [REL_SORT] = &sort_class,
     [REL_LIMIT] = &limit_class,         [REL_GATE] = &gate_class,
+    [REL_UNNEST] = &unnest_class,
 };
 
 Error *rel_normalize(Planner *planner, Rel **rel) {

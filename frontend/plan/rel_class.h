@@ -35,7 +35,8 @@ typedef struct RelClass {
 } RelClass;
 
 extern const RelClass scan_class, values_class, series_class, filter_class, project_class,
-    hop_class, aggregate_class, join_class, union_class, sort_class, limit_class, gate_class;
+    hop_class, unnest_class, aggregate_class, join_class, union_class, sort_class, limit_class,
+    gate_class;
 
 /* The stages, in order. Each covers the whole tree. */
 MUST_USE Error *rel_normalize(Planner *planner, Rel **rel);

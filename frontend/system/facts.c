@@ -68,6 +68,11 @@ TypeFacts type_facts(const Type *type) {
         [PB__TYPE_ID__TIMESTAMPTZ] = {"timestamptz", "D", 8, .has_fraction_of_second = true},
         [PB__TYPE_ID__INTERVAL] = {"interval", "T", 16, .has_fraction_of_second = true},
     };
+    static const char *const array_names[] = {
+        NULL,         "_bool",        "_int2",     "_int4",  "_int8", "_float4",
+        "_float8",    "_numeric",     "_varchar",  "_bytea", "_date", "_time",
+        "_timestamp", "_timestamptz", "_interval", "_uuid",  "_jsonb"};
+    if (type->element) return (TypeFacts){array_names[type->element->id], "A", -1};
     if (type->id < COUNT_OF(facts) && facts[type->id].name) return facts[type->id];
     return (TypeFacts){type->name, "U", type->representation == REPRESENT_BYTES ? -1 : type->width};
 }

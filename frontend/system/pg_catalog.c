@@ -1,5 +1,6 @@
 /* PostgreSQL's catalog, in the shape of the version that the server reports. */
 #include "common/functions/type_name.h"
+#include "common/types/array.h"
 #include "frontend/system/rows.h"
 
 /* PostgreSQL's numbers for UTF8 and for the default tablespace. */
@@ -154,7 +155,13 @@ static void fill_type(SystemRows *rows) {
         TypeFacts facts = type_facts(type);
         ADD_ROW(rows, {"oid", .number = type->oid}, {"typname", facts.name},
                 {"typnamespace", .number = PG_CATALOG_OID}, {"typowner", .number = USER_OID},
-                {"typlen", .number = facts.length}, {"typcategory", facts.category});
+                {"typlen", .number = facts.length}, {"typcategory", facts.category},
+                {"typarray", .number = array_type_of(type)->oid});
+        facts = type_facts(array_type_of(type));
+        ADD_ROW(rows, {"oid", .number = array_type_of(type)->oid}, {"typname", facts.name},
+                {"typnamespace", .number = PG_CATALOG_OID}, {"typowner", .number = USER_OID},
+                {"typlen", .number = facts.length}, {"typcategory", facts.category},
+                {"typelem", .number = type->oid});
     }
 }
 

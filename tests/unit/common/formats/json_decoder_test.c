@@ -1,4 +1,5 @@
 #include "common/formats/scan.h"
+#include "common/types/array.h"
 #include "tests/unit/common/formats/decoding.h"
 #include "tests/unit/support/random.h"
 
@@ -40,6 +41,14 @@ Test(json_decoder, takes_any_value_as_jsonb) {
                    "{\"a\":\"12\",\"b\":{\"z\":1,\"k\":[1e1]}}\n{\"a\":\"12\",\"b\":\"\\n\"}\n"
                    "{\"a\":12,\"b\":null}\n{\"a\":\"\\u0000\"}",
                    "\"12\"|{\"k\": [10], \"z\": 1}\n\"12\"|\"\\n\"\n12|NULL\n! column \"a\"");
+}
+
+Test(json_decoder, reads_arrays_by_their_elements) {
+    expect_decoded(JSON, SCHEMA(array_type_of(&type_integer), array_type_of(&type_varchar)),
+                   "{\"a\":[ 1, null ,\"2\",3e1 ],\"b\":[\"x\\ty\",\"null\",5]}\n"
+                   "{\"a\":\"{4}\",\"b\":[]}\n{\"a\":null}\n{\"a\":[1,\"x\"]}\n{\"a\":{}}",
+                   "{1,NULL,2,30}|{\"x\ty\",\"null\",5}\n{4}|{}\nNULL|NULL\n! column \"a\"\n"
+                   "! column \"a\"");
 }
 
 Test(json_decoder, reads_numbers_as_times) {
