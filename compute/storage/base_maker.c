@@ -58,7 +58,7 @@ Error *store_merge_state(Store *store, size_t count) {
     pthread_mutex_unlock(&store->lock);
 
     size_t memory_bytes = store->config.memory_bytes / MERGE_SHARE;
-    StateMerge merge = {store->databases[DATABASE_STATE], store->config.objects, &store->vnodes,
+    StateMerge merge = {store->databases[DATABASE_STATE], &store->heads.base, &store->vnodes,
                         MIN(MAX(memory_bytes, MERGE_BYTES_MIN), MERGE_BYTES_MAX),
                         &store->is_stopping};
     Error *error = state_merge_run(&merge, steps, more);

@@ -6,6 +6,8 @@
 #include "compute/storage/store_parts.h"
 #include "compute/storage/vnode_move.h"
 
+enum { HEADS_SHARE = 16 }; // of the memory
+
 typedef struct Recovery {
     Store *store;
     const Pb__Recover *request;
@@ -44,7 +46,7 @@ static void sort_version(Recovery *recovery, VnodeSet held) {
 
 static Error *replay_delta(Store *store, DeltaId id) {
     AUTO(delta_reader_fini) DeltaReader reader;
-    TRY(delta_reader_open(&reader, store->config.objects, id));
+    TRY(delta_reader_open(&reader, &store->heads.base, id));
     AUTO(stored_epoch_fini) StoredEpoch stored = {.id = id};
     VEC_EACH (entry, &reader.index)
         stored_epoch_count_block(&stored, entry->place, entry->raw_bytes);
@@ -57,14 +59,17 @@ static Error *replay_delta(Store *store, DeltaId id) {
 static Error *replay(Store *store, const Parcel *parcel, Epoch after, bool is_kept) {
     store->vnodes = parcel->vnodes;
     DeltaId last = store->last_delta;
+    AUTO(vec_fini) DeltaIdVec deltas = {0};
     VEC_EACH (range, &parcel->deltas) {
         if (is_kept && range->generation < store->generation) continue;
         uint64_t next = MAX(last.sequence + 1, range->first_sequence);
         if (!is_kept || range->generation != last.generation || range->node != last.node)
             TRY(delta_range_search(store->config.objects, range, after, &next));
         for (; next < range->first_sequence + range->count; next++)
-            TRY(replay_delta(store, (DeltaId){range->generation, range->node, next}));
+            vec_push(&deltas, (DeltaId){range->generation, range->node, next});
     }
+    delta_heads_fetch(&store->heads, &deltas);
+    VEC_EACH (id, &deltas) TRY(replay_delta(store, *id));
     return NULL;
 }
 
@@ -82,10 +87,19 @@ static Error *drop_garbage(Store *store, const Pb__Recover *request) {
     return NULL;
 }
 
+static Error *merge_state(Store *store) {
+    AUTO(vec_fini) DeltaIdVec deltas = {0};
+    for (size_t i = store->state_steps_taken; i < store->state_steps.count; i++)
+        if (!store->state_steps.items[i].dropped)
+            vec_push(&deltas, store->state_steps.items[i].delta);
+    delta_heads_fetch(&store->heads, &deltas);
+    return store_merge_state(store, store->state_steps.count);
+}
+
 /* Steps that are taken again would be taken for other vnodes, so none may be left when those
  * change. */
 static Error *settle_state(Store *store) {
-    TRY(store_merge_state(store, store->state_steps.count));
+    TRY(merge_state(store));
     TRY(database_flush(store->databases[DATABASE_STATE]));
     store->state_steps.count = store->state_steps_taken = 0;
     return NULL;
@@ -179,7 +193,7 @@ static Error *finish(Recovery *recovery, size_t first) {
     TRY(drop_garbage(store, recovery->request));
     // The owners go on, and their bases let meta delete the deltas that a step would read again.
     if (recovery->request->only_prefetch) return settle_state(store);
-    return store_merge_state(store, store->state_steps.count);
+    return merge_state(store);
 }
 
 static Error *rebuild(Recovery *recovery) {
@@ -259,7 +273,9 @@ Error *store_recover(Store *store, const Pb__Recover *recover, const VnodeSet *v
         snapshots_fini(&store->snapshots);
     }
     Recovery recovery = {store, recover, *vnodes, recover->version ? recover->version->epoch : 0};
+    store->heads = delta_heads_new(store->config.objects, store->config.memory_bytes / HEADS_SHARE);
     Error *error = reach_version(&recovery);
+    delta_heads_fini(&store->heads);
     if (!error) {
         resume(&recovery);
         store_start_threads(store);

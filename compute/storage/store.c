@@ -25,6 +25,7 @@ Store *store_new(const StoreConfig *config) {
     store->tables.database = store->databases[DATABASE_TABLES];
     block_appender_init(&store->tables.appender);
     base_files_init(&store->base, config->objects);
+    store->heads = delta_heads_new(config->objects, 0);
     return store;
 }
 

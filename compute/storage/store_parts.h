@@ -6,6 +6,7 @@
 
 #include "compute/storage/base_files.h"
 #include "compute/storage/base_policy.h"
+#include "compute/storage/delta_heads.h"
 #include "compute/storage/snapshot.h"
 #include "compute/storage/state_merge.h"
 #include "compute/storage/tables.h"
@@ -36,6 +37,7 @@ struct Store {
     uint64_t generation;
     Epoch recovered_epoch;
     VnodeSet vnodes;
+    DeltaHeads heads; // deltas are read through it; empty outside a recovery
     pthread_t uploader, applier, base_maker;
     _Atomic Epoch applied_epoch;
     bool is_prefetched; // the other nodes have gone on in this generation
