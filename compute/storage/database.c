@@ -1,11 +1,14 @@
 #include "compute/storage/database.h"
 
 #include "common/clock.h"
+#include "common/files.h"
 #include "common/thread.h"
 #include "compute/storage/stored_rows.h"
 
+#include <fcntl.h>
 #include <semaphore.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 const char *const database_names[DATABASE_KINDS] = {"tables", "state"};
 
@@ -222,12 +225,20 @@ bool database_takes_writes(Database *database) {
     return !error;
 }
 
+/* Free blocks say nothing of a quota, or of a disk that has turned read-only. */
+static bool takes_a_file(const char *folder) {
+    AUTO(mem_free) char *path = mem_printf("%s/probe", folder);
+    AUTO(file_close) int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return file >= 0 && unlink(path) == 0 && posix_fallocate(file, 0, SPARE_DISK_BYTES) == 0;
+}
+
 bool database_has_room(const Database *database, uint64_t more_bytes) {
     uint64_t needed = SPARE_DISK_BYTES + more_bytes;
     for (Family family = 0; family < database->family_count; family++)
         needed += property(database, family, "rocksdb.cur-size-all-mem-tables");
     struct statvfs disk;
-    return statvfs(database->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= needed;
+    return statvfs(database->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >= needed &&
+           takes_a_file(database->folder);
 }
 
 Error *database_flush(Database *database) {
