@@ -122,6 +122,7 @@ static Error *stage_part(Staging *staging, RowChange change, Chunk *rows, const 
 }
 
 static Error *stage_upsert(Execution *execution, Staging *staging, Snapshot *snapshot) {
+    CHECK(snapshot);
     if (!staging->upsert->proposed.count) return NULL;
     TRY(find_existing(execution, staging, snapshot));
     Block *block = &execution->session->block;
@@ -181,7 +182,7 @@ static Error *stage(Execution *execution, Snapshot *snapshot, const BoundWrite *
         VEC_EACH (rows, &bound->chunks) TRY(stage_rows(session, &staging, *rows));
         TRY(staged_write_settle(write));
     }
-    if (bound->conflict) TRY(stage_upsert(execution, &staging, snapshot));
+    if (staging.upsert) TRY(stage_upsert(execution, &staging, snapshot));
     result_set_tag(result, "%s %lu", kinds[kind].tag, staging.rows);
     return NULL;
 }
@@ -209,8 +210,7 @@ static Error *stage_at_snapshot(Execution *execution, StagedWrite *write) {
 static bool stage_without_snapshot(Execution *execution, StagedWrite *write) {
     Session *session = execution->session;
     Directory *cached = session->cluster->snapshots.directory;
-    if (!cached || execution->refusals || execution->statement->kind != STATEMENT_INSERT ||
-        execution->statement->write->conflict)
+    if (!cached || execution->refusals || execution->statement->kind != STATEMENT_INSERT)
         return false;
     staged_write_begin(write, session->cluster, session->task, cached);
     write->is_unconfirmed = true;
@@ -219,7 +219,7 @@ static bool stage_without_snapshot(Execution *execution, StagedWrite *write) {
     BindContext context = execution_bind_context(execution, &arena, &guess);
     AUTO(bound_write_fini) BoundWrite bound = {0};
     AUTO(error_free) Error *error = bind_write(&context, execution->statement, &bound);
-    if (error || bound.rel || bound.reads.uses_now) return false;
+    if (error || bound.rel || bound.conflict || bound.reads.uses_now) return false;
     error = stage(execution, NULL, &bound, write);
     return !error;
 }
