@@ -28,7 +28,10 @@ ALWAYS_INLINE MapSlot *locate(const Map *map, Str key, uint64_t hash) {
 }
 
 static void resize(Map *map, size_t capacity) {
-    MapSlot *slots = NEW_ARRAY(MapSlot, capacity);
+    // Not calloc: its fresh pages would be read before they are written, and each would then fault
+    // twice and interrupt every other core. A memset may be compiled back into a calloc.
+    MapSlot *slots = mem_alloc(capacity * sizeof *slots);
+    explicit_bzero(slots, capacity * sizeof *slots);
     for (size_t i = 0; i < map->capacity; i++) {
         if (!map->slots[i].value) continue;
         size_t at = map->slots[i].hash & (capacity - 1);
